@@ -1,0 +1,41 @@
+"""Gymnasium environments for psychiatric treatment decisions. Research software, not advice.
+
+Importing this package registers the environments, and loads neither numba nor torch.
+"""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from psych_envs.catalog import register, register_all
+from psych_envs.core.errors import InputError
+
+if TYPE_CHECKING:
+    from psych_envs.adapters.sb3 import make_sb3_vec
+    from psych_envs.agents.runs import load_policy
+    from psych_envs.agents.training import train
+    from psych_envs.evaluation.evaluate import evaluate
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "evaluate", "load_policy", "make_sb3_vec", "register", "train"]
+
+_LAZY = {
+    "evaluate": "evaluation.evaluate",
+    "load_policy": "agents.runs",
+    "make_sb3_vec": "adapters.sb3",
+    "train": "agents.training",
+}
+
+# In a checkout, `agents` and `experiments` lie beside this folder; a wheel puts them inside.
+_HERE = Path(__file__).parent
+if not (_HERE / "agents").is_dir() and (_HERE.parent / "pyproject.toml").is_file():
+    __path__.append(str(_HERE.parent))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+register_all()

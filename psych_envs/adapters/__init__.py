@@ -1,0 +1,1 @@
+"""The engine behind the Gymnasium and Stable-Baselines3 interfaces."""

@@ -1,0 +1,34 @@
+"""What the single and vector interfaces check and report alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from psych_envs.core.engine import Engine
+from psych_envs.core.errors import InputError, unknown
+
+RENDER_MODES = ["ansi", "rgb_array"]
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    """`mode`, if we can draw it."""
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render_mode", mode, RENDER_MODES)
+    return mode
+
+
+def checked_options(options: object, valid: tuple[str, ...]) -> Mapping[str, Any]:
+    """The options of `reset`, if all are known."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"options must be a dict, got {options!r}")
+    for name in options:
+        if name not in valid:
+            raise unknown("reset option", name, valid)
+    return options
+
+
+def reveal(engine: Engine) -> dict[str, Any]:
+    """Every patient's traits and true state, by column name."""
+    layout = engine.config.task.layout
+    return layout.table(engine.state, layout.columns)

@@ -1,0 +1,152 @@
+"""A native Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from psych_envs.adapters.options import RENDER_MODES, checked_options, checked_render_mode
+from psych_envs.adapters.render import VisitLog
+from psych_envs.catalog import configure
+from psych_envs.core.config import Config
+from psych_envs.core.engine import Engine, spread_seed
+from psych_envs.core.fields import Array
+
+
+class PsychVecEnv(VecEnv):
+    """`n_envs` patients in one compiled loop. It reports episodes itself: add no `VecMonitor`.
+
+    Attributes:
+        on_episodes: If set, called after each step that ends episodes with the final state
+            records and each episode's total of every reward term (one row a term).
+    """
+
+    def __init__(
+        self, config: Config, n_envs: int, render_mode: str | None = None, info: bool = True
+    ) -> None:
+        self.config, self.engine = config, Engine(config, n_envs)
+        self.render_mode = checked_render_mode(render_mode)
+        super().__init__(self.engine.size, config.observation_space(), config.action_space())
+        self.metadata = {"render_modes": RENDER_MODES}
+        self.on_episodes: Callable[[Array, Array], None] | None = None
+        self._keys = tuple(config.shown) if info else ()
+        self._term_rows = [i for i, f in enumerate(config.shown.values()) if f.role == "reward"]
+        self._totals = np.zeros((len(self._term_rows), self.num_envs))
+        self._log = VisitLog(config, self.num_envs) if render_mode else None
+        self._started_at: float | None = None
+        self._actions: Any = None
+
+    def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
+        """Seed the next `reset`: an integer is spread, and a list gives each env its own."""
+        listed = isinstance(seed, list | tuple | np.ndarray)
+        self._seeds = list(seed if listed else spread_seed(seed, self.num_envs).tolist())  # type: ignore[arg-type]
+        return self._seeds
+
+    def _dicts(self, info: Array) -> list[dict[str, Any]]:
+        keys = self._keys
+        if not keys:
+            return [{} for _ in range(info.shape[1])]
+        return [dict(zip(keys, row)) for row in info.T.tolist()]  # noqa: B905
+
+    def reset(self) -> Array:
+        """Admit new patients, with any stored seeds and options."""
+        patients = [checked_options(o, ("patient",)).get("patient", {}) for o in self._options]
+        obs, info = self.engine.reset(self._seeds, patient=patients if any(patients) else None)
+        self._reset_seeds()
+        self._reset_options()
+        self._totals[:] = 0
+        self._started_at = time.time()
+        self.reset_infos = self._dicts(info)
+        if self._log:
+            self._log.record(self.engine, info)
+        return obs
+
+    def step_async(self, actions: Array) -> None:
+        """Hold the actions for `step_wait`."""
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Step every patient, and replace those whose episode ends."""
+        if self._started_at is None:
+            raise ResetNeeded("step() was called before reset()")
+        obs, rewards, terminated, truncated, info = self.engine.step(self._actions)
+        self._totals += info[self._term_rows]
+        infos, dones = self._dicts(info), terminated | truncated
+        ended = np.flatnonzero(dones)
+        if len(ended):
+            totals, elapsed = self._totals[:, ended], time.time() - self._started_at
+            returns, lengths = totals.sum(axis=0), self.engine.state["step"][ended].astype(int)
+            columns = (column.tolist() for column in (ended, truncated[ended], returns, lengths))
+            for last, i, cut, total, length in zip(obs[ended], *columns, strict=True):
+                entry = infos[i]
+                entry["terminal_observation"] = last
+                entry["TimeLimit.truncated"] = cut
+                entry["episode"] = {"r": total, "l": length, "t": elapsed}
+            if self.on_episodes:
+                self.on_episodes(self.engine.state[ended], totals)
+            self._totals[:, ended] = 0
+            obs, info = self.engine.reset(mask=dones)
+            for i, entry in zip(ended.tolist(), self._dicts(info[:, ended]), strict=True):
+                self.reset_infos[i] = entry
+        if self._log:
+            self._log.record(self.engine, info)
+        return obs, rewards.astype(np.float32), dones, infos
+
+    def get_images(self) -> Sequence[Array | None]:
+        """Each patient's chart."""
+        return self._log.frames(self.render_mode) if self._log else [None] * self.num_envs
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute, which all the envs share."""
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refused, since it could not change the compiled patients."""
+        raise AttributeError(f"cannot set {attr_name!r}; pass parameters to make_sb3_vec")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Refused, since there are no separate env objects."""
+        raise AttributeError(f"cannot call {method_name!r} on one env of a native batch")
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """True for `Monitor` only, whose episode statistics we supply."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+
+def make_sb3_vec(
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | Sequence[int] | None = None,
+    *,
+    render_mode: str | None = None,
+    info: bool = True,
+    **kwargs: Any,
+) -> PsychVecEnv:
+    """A native `VecEnv` for Stable-Baselines3.
+
+    Args:
+        env_id: A registered id.
+        n_envs: How many patients are treated at once.
+        seed: One integer, or a list with each env's own.
+        render_mode: "rgb_array" to use SB3's video recorder.
+        info: False keeps only the keys that SB3 needs, which is faster.
+        kwargs: As for `gym.make`.
+    """
+    venv = PsychVecEnv(configure(env_id, **kwargs), n_envs, render_mode, info)
+    if seed is not None:
+        venv.seed(seed)
+    return venv

@@ -1,0 +1,110 @@
+"""The `gymnasium.Env` that `gym.make` returns."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from psych_envs.adapters.options import RENDER_MODES, checked_options, checked_render_mode, reveal
+from psych_envs.adapters.render import render
+from psych_envs.core.actions import checked_actions
+from psych_envs.core.config import Config
+from psych_envs.core.engine import Engine
+from psych_envs.core.fields import Array
+from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
+
+_INTEGERS = (int, np.int64)
+
+
+class PsychEnv(gymnasium.Env[Array, Any]):
+    """One patient at a time.
+
+    Args:
+        render_mode: "ansi" for a table of the episode so far, "rgb_array" for a chart.
+        kwargs: See `psych_envs.core.config.Config`.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
+        self.render_mode = checked_render_mode(render_mode)
+        self.config = Config(**kwargs)
+        self.observation_space = self.config.observation_space()
+        self.action_space = self.config.action_space()
+        self.engine = Engine(self.config, 1)
+        self._keys = tuple(self.config.shown)
+        self._box_shape = self.action_space.shape if self.config.task.continuous else None
+        self._visits: list[dict[str, float]] = []
+        self._bind()
+
+    def _bind(self) -> None:
+        # A step takes about a microsecond, so each look-up and argument saved here shows.
+        self._obs, self._info = obs, info = self.engine.outputs()
+        self._action = np.zeros(self._box_shape or 0)
+        self._step = self.engine.bound(
+            "step_one", (obs, info), self._action if self._box_shape else 0
+        )
+        self._reset = self.engine.resetter(obs, info)
+        self._copy_obs, self._list_info = obs[0].copy, info[:, 0].tolist
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The episode so far, without the machine code."""
+        return {name: value for name, value in vars(self).items() if not callable(value)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Carry on from a copy or a pickle."""
+        for name, value in state.items():
+            setattr(self, name, value)
+        self._bind()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Admit the next patient. `options={"patient": {...}}` sets some of their traits."""
+        if seed is None and options is None:
+            self._reset()
+        else:
+            patient = checked_options(options, ("patient",)).get("patient")
+            self._obs[:], self._info[:] = self.engine.reset([seed], patient=patient)
+            super().reset(seed=None if seed is None else int(seed))
+        info = dict(zip(self._keys, self._list_info()))  # noqa: B905
+        if self.render_mode:
+            self._visits = [dict(info)]
+        return self._copy_obs(), info
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Treat the patient for one step. A bad action raises and changes nothing."""
+        if self._box_shape is None:
+            usual = type(action) in _INTEGERS and 0 <= action < 1024
+            reward, status = self._step(action if usual else int(self._checked(action)))
+        else:
+            usual = type(action) is np.ndarray and action.shape == self._box_shape
+            self._action[:] = (
+                action if usual and action.dtype.kind == "f" else self._checked(action)
+            )
+            reward, status = self._step(self._action)
+        if status < 0:
+            self._checked(action)
+            unstarted = self.engine.slots["status"][0] == UNSTARTED
+            when = "before reset()" if unstarted else "after the episode ended; call reset()"
+            raise ResetNeeded(f"step({action!r}) was called {when}")
+        info = dict(zip(self._keys, self._list_info()))  # noqa: B905
+        if self.render_mode:
+            self._visits.append(dict(info))
+        return self._copy_obs(), reward, status == TERMINATED, status == TRUNCATED, info
+
+    def _checked(self, action: Any) -> Array:
+        return checked_actions(action, self.config.task, ())
+
+    def reveal(self) -> dict[str, float]:
+        """The patient's traits and true state, hidden ones included."""
+        return {name: float(values[0]) for name, values in reveal(self.engine).items()}
+
+    def guideline_action(self) -> Any:
+        """What the rule of usual care would do now."""
+        return self.engine.guideline_actions()[0]
+
+    def render(self) -> Any:
+        """The episode so far, as text or as an image."""
+        return render(self.render_mode, self.config, self._visits)

@@ -1,0 +1,76 @@
+"""The only list of environments."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.realism import LEVELS
+
+if TYPE_CHECKING:
+    from psych_envs.core.config import Config
+
+_SINGLE = "psych_envs.adapters.single:PsychEnv"
+_VECTOR = "psych_envs.adapters.vector:PsychVectorEnv"
+
+ENVIRONMENTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "MoodStabilizer-v0": ("mood_stabilizer", {}),
+    "DepressionSwitch-v0": ("depression_switch", {}),
+    "EscitalopramDose-v0": ("escitalopram_dose", {}),
+    "Circadian-v0": ("circadian", {}),
+    "CircadianHeterogeneous-v0": ("circadian", {"population": "heterogeneous"}),
+    "EscitalopramPKPD-v0": ("escitalopram_pkpd", {}),
+    "LithiumTDM-v0": ("lithium_tdm", {}),
+}
+"""Each id's folder in `psych_envs.envs`, and the keywords that it fixes."""
+
+
+def register(env_id: str, task: str, **kwargs: Any) -> None:
+    """Give a task an id that Gymnasium and every tool here accept.
+
+    Args:
+        env_id: Such as "MyTask-v0".
+        task: Where the `Task` is, as "module:name".
+        kwargs: Keywords that the id fixes; plain JSON values.
+    """
+    gymnasium.register(env_id, _SINGLE, vector_entry_point=_VECTOR, kwargs={"task": task, **kwargs})
+
+
+def variant_id(env_id: str, suffix: str) -> str:
+    """The id of a variant: "History", a realism level, or first one and then the other."""
+    name, version = env_id.rsplit("-", 1)
+    return f"{name}{suffix}-{version}"
+
+
+def register_all() -> None:
+    """Register every environment with each observation set and realism level."""
+    for env_id, (folder, fixed) in ENVIRONMENTS.items():
+        for track, observation in (("", {}), ("History", {"observation": "history"})):
+            for level, realism in {"": {}, **LEVELS}.items():
+                task = f"psych_envs.envs.{folder}:TASK"
+                register(variant_id(env_id, track + level), task, **fixed, **observation, **realism)
+
+
+def registered_ids() -> list[str]:
+    """Every id that runs on our engine, variants and users' own tasks included."""
+    return [name for name, spec in gymnasium.registry.items() if spec.entry_point == _SINGLE]
+
+
+def plain_id(env_id: str) -> str:
+    """The registered id in "module:id" or "id", importing the module as Gymnasium would."""
+    module, _, name = env_id.rpartition(":")
+    if module:
+        try:
+            __import__(module)
+        except ModuleNotFoundError as error:
+            raise InputError(f"cannot import {module!r} for {env_id!r}: {error}") from error
+    if name not in registered_ids():
+        raise unknown("environment", name, registered_ids())
+    return name
+
+
+def configure(env_id: str, **kwargs: Any) -> "Config":
+    """The validated configuration that `gym.make(env_id, **kwargs)` would run."""
+    from psych_envs.core.config import Config  # It loads numba.
+
+    return Config(**(gymnasium.spec(plain_id(env_id)).kwargs | kwargs))

@@ -1,0 +1,1 @@
+"""What every environment shares: declarations, noise and the batch engine."""

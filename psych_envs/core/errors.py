@@ -1,0 +1,48 @@
+"""The error that bad input raises, and checks that many modules share."""
+
+import difflib
+import importlib
+import math
+from collections.abc import Iterable
+from numbers import Real
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Something the user passed cannot be used; the message names the cause."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a mistyped name, with the nearest valid one."""
+    names = list(valid)
+    by_case = {option.lower(): option for option in names}
+    nearest = difflib.get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.5)
+    hint = f"did you mean {by_case[nearest[0]]!r}?" if nearest else f"valid: {', '.join(names)}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> float:
+    """Return `value` if it is a number in [low, high], or raise an error that names it."""
+    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
+        raise InputError(f"{name} must be a number, got {value!r}")
+    checked: float = value  # type: ignore[assignment]  # typeshed's Real is not a float
+    if not low <= checked <= high:
+        raise InputError(f"{name} must be from {low:,.10g} to {high:,.10g}, got {value}")
+    if whole and checked != math.floor(checked):
+        raise InputError(f"{name} must be a whole number, got {value}")
+    return checked
+
+
+def count(name: str, value: object, high: float, low: float = 1) -> int:
+    """Return `value` as an int if it is a whole number in [low, high]."""
+    return int(number(name, value, low, high, whole=True))
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{module} is not installed; in the psych_envs folder run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,149 @@
+"""Declaring parameters, patient state and noise, each with its unit and range.
+
+A declaration is a class whose attributes are `Field`s. Compiled dynamics receive a NumPy record
+with the same attribute names, so the class also serves as the type that mypy checks them against.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bound = float | str | Callable[[Any], float]
+"""A number, the name of a parameter, or a function of the parameters."""
+
+Role = Literal[
+    "parameter",
+    "trait",
+    "measured",
+    "treatment",
+    "derived",
+    "latent",
+    "reward",
+    "normal",
+    "uniform",
+]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named quantity.
+
+    Attributes:
+        role: What sets it and who can see it; see the function of the same name.
+        doc: Its clinical name, short enough for an axis label.
+        unit: Its unit; empty for a pure number.
+        low: Least value.
+        high: Greatest value.
+        scale: An observation holds the value divided by this.
+        items: Names the entries of a vector, which flattens to columns `name_item`. A number
+            gives that many entries named 0, 1, ...
+        choices: Names of the values 0, 1, ... of a category.
+        whole: Only whole numbers are valid.
+        hidden: No clinician sees it, so it stays out of observations and `info`.
+        chosen: `reset(options={"patient": ...})` may set it.
+        default: A parameter's default.
+        source: A parameter's origin: starts with "published", "calibrated" or "assumed".
+    """
+
+    role: Role
+    doc: str
+    unit: str = ""
+    low: Bound = -math.inf
+    high: Bound = math.inf
+    scale: Bound = 1.0
+    items: tuple[str, ...] | int = ()
+    choices: tuple[str, ...] = ()
+    whole: bool = False
+    hidden: bool = False
+    chosen: bool = False
+    default: Any = None
+    source: str = ""
+
+    @property
+    def label(self) -> str:
+        """The clinical name with its unit."""
+        return f"{self.doc} ({self.unit})" if self.unit else self.doc
+
+    def limits(self, parameters: Any) -> tuple[float, float]:
+        """The least and greatest value under these parameters."""
+        if self.choices:
+            return 0.0, len(self.choices) - 1.0
+        return evaluate_bound(self.low, parameters), evaluate_bound(self.high, parameters)
+
+
+def evaluate_bound(bound: Bound, parameters: Any) -> float:
+    """The number that a `Bound` stands for."""
+    if isinstance(bound, str):
+        return float(getattr(parameters, bound))
+    return float(bound(parameters) if callable(bound) else bound)
+
+
+def parameter(default: Any, doc: str, unit: str, low: Bound, high: Bound, source: str) -> Any:
+    """A constant of the model: a float, an int (whole numbers only) or nested tuples of floats."""
+    whole = isinstance(default, int)
+    return Field("parameter", doc, unit, low, high, whole=whole, default=default, source=source)
+
+
+def option(choices: tuple[str, ...], doc: str, source: str) -> Any:
+    """A parameter set by name. The first is the default; dynamics see the index."""
+    return Field("parameter", doc, choices=choices, whole=True, default=choices[0], source=source)
+
+
+def _declarer(role: Role, **defaults: Any) -> Callable[..., Any]:
+    def declare(*args: Any, **options: Any) -> Field:
+        return Field(role, *args, **(defaults | options))
+
+    return declare
+
+
+trait = _declarer("trait", chosen=True)
+"""Fixed for the episode by `admit`. Pass `hidden=True` if no clinician could know it."""
+
+measured = _declarer("measured")
+"""Read off the patient at each visit. The realism options blur, drop and delay these."""
+
+treatment = _declarer("treatment")
+"""Set by `prescribe` from the action, so always known exactly."""
+
+derived = _declarer("derived")
+"""Worked out by `chart` from what was measured and prescribed."""
+
+latent = _declarer("latent", hidden=True)
+"""Unseen state, and tallies for the outcomes."""
+
+reward = _declarer("reward")
+"""One signed, weighted term of the reward, set by `respond`. The reward is their sum."""
+
+normal = _declarer("normal")
+"""A standard normal draw, new each step."""
+
+uniform = _declarer("uniform")
+"""A uniform draw in (0, 1), new each step."""
+
+
+class State:
+    """The fields that the engine keeps for every patient."""
+
+    step: float = treatment("Steps done", "steps", 0, "horizon", scale="horizon", whole=True)
+    taken: float = latent("0 if the `missed_dose_rate` option skips this step's dose", "", 0, 1)
+
+
+def declared(declaration: type) -> dict[str, Field]:
+    """A declaration's fields in order, inherited ones first."""
+    return {
+        name: field
+        for base in reversed(declaration.__mro__)
+        for name, field in vars(base).items()
+        if isinstance(field, Field)
+    }
+
+
+def as_float(records: Array) -> NDArray[np.float64]:
+    """A writable (patients, columns) view of state records."""
+    view: NDArray[np.float64] = records["columns"]
+    return view

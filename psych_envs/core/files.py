@@ -1,0 +1,63 @@
+"""Writing so that a kill or a full disk leaves nothing half-made, and reading versioned JSON."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from psych_envs.core.errors import InputError
+
+
+@contextlib.contextmanager
+def whole_or_absent(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, and move it into place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        partial.unlink(missing_ok=True)
+
+
+def refuse_to_overwrite(path: Path, advice: str = "choose another --out") -> None:
+    """Raise unless `path` is absent or an empty folder."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already exists; {advice}")
+
+
+def to_json(document: Any) -> str:
+    """Strict JSON: NumPy values become plain ones, and NaN becomes null."""
+    loose = json.dumps(document, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=1)
+
+
+def write_json(path: Path, kind: str, version: int, document: dict[str, Any]) -> None:
+    """Store a document under a format name and version."""
+    with whole_or_absent(path) as partial:
+        text = to_json({"format": kind, "format_version": version, **document})
+        partial.write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """Read what `write_json` stored, refusing another format or a newer version."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"{path.parent} holds no {kind}: {path.name} is missing") from error
+    except ValueError as error:
+        raise InputError(f"{path} is damaged or cut short: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != kind:
+        raise InputError(f"{path} is not a psych_envs {kind}")
+    found = document.get("format_version")
+    if not isinstance(found, int) or found > version:
+        raise InputError(
+            f"{path} has format version {found}, newer than this release reads ({version}); "
+            "upgrade psych_envs"
+        )
+    return document

@@ -1,0 +1,66 @@
+"""Turning a user's overrides into validated parameters."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from psych_envs.core.errors import InputError, number, unknown
+from psych_envs.core.fields import Array, Field, declared
+
+P = TypeVar("P")
+
+
+def checked_value(
+    name: str, value: object, field: Field, parameters: Any, shape: tuple[int, ...] = ()
+) -> Any:
+    """`value` as the number or array that dynamics use, if the field allows it."""
+    if field.choices and isinstance(value, str):
+        if value.lower() not in field.choices:
+            raise unknown(name, value, field.choices)
+        return field.choices.index(value.lower())
+    low, high = field.limits(parameters)
+    if shape:
+        entries = np.array(value, dtype=object)
+        if entries.shape != shape:
+            raise InputError(f"{name} must be numbers of shape {shape}, got {value!r}")
+        return np.reshape([float(number(name, x, low, high)) for x in entries.flat], shape)
+    whole = field.whole or bool(field.choices)
+    checked = number(name, value, low, high, whole=whole)
+    return int(checked) if whole else float(checked)
+
+
+def resolve(declaration: type[P], overrides: Mapping[str, object]) -> P:
+    """An instance of `declaration` holding its defaults with `overrides` applied.
+
+    A bound that names another parameter must name one declared before it.
+    """
+    fields = declared(declaration)
+    for name in overrides:
+        if name not in fields:
+            raise unknown("parameter", name, fields)
+    resolved = declaration()
+    for name, field in fields.items():
+        value = overrides.get(name, field.default)
+        setattr(
+            resolved, name, checked_value(name, value, field, resolved, np.shape(field.default))
+        )
+    return resolved
+
+
+def record_type(declaration: type) -> np.dtype[Any]:
+    """The record in which compiled code receives these parameters."""
+    return np.dtype(
+        [
+            (name, "i8" if field.whole else "f8", np.shape(field.default))
+            for name, field in declared(declaration).items()
+        ]
+    )
+
+
+def pack(parameters: object) -> Array:
+    """Resolved parameters as an array of one record."""
+    packed = np.zeros(1, record_type(type(parameters)))
+    for name in declared(type(parameters)):
+        packed[name] = getattr(parameters, name)
+    return packed

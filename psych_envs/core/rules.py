@@ -1,0 +1,55 @@
+"""A task's step as compiled pieces, for the engine and for planners."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from psych_envs.core.compile import Builder
+from psych_envs.core.noise import Bits, bits_at, to_normal, to_uniform
+from psych_envs.core.task import Task
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Functions that only compiled code calls.
+
+    Attributes:
+        draw_noise: `(noise, key, step)` fills a noise record with that patient's luck.
+        transition: `(s, p, action, noise) -> (reward, ended early)` is one whole step.
+    """
+
+    draw_noise: Callable[[Any, Bits, Any], None]
+    transition: Callable[[Any, Any, Any, Any], tuple[float, bool]]
+
+
+@functools.cache
+def rules_of(task: Task) -> Rules:
+    """Specialise the step to `task`."""
+    build = Builder(task.name, task.respond)
+    prescribe, respond, chart = task.prescribe, task.respond, task.chart
+    terms = task.layout.indices(task.layout.having("reward"))
+    normals = task.noise_layout.indices(task.noise_layout.having("normal"))
+    uniforms = task.noise_layout.indices(task.noise_layout.having("uniform"))
+    width = len(task.noise_layout.columns)
+
+    @build.inner
+    def draw_noise(noise: Any, key: Bits, step: Any) -> None:
+        first = int(step) * width
+        for j in range(len(normals)):
+            noise.columns[normals[j]] = to_normal(bits_at(key, first + normals[j]))
+        for j in range(len(uniforms)):
+            noise.columns[uniforms[j]] = to_uniform(bits_at(key, first + uniforms[j]))
+
+    @build.inner
+    def transition(s: Any, p: Any, action: Any, noise: Any) -> tuple[float, bool]:
+        prescribe(s, p, action)
+        ended = respond(s, p, noise)
+        s.step += 1
+        chart(s, p)
+        total = 0.0
+        for j in range(len(terms)):
+            total += s.columns[terms[j]]
+        return total, ended
+
+    return Rules(draw_noise, transition)

@@ -1,0 +1,118 @@
+"""The record that holds everything particular to one environment."""
+
+import functools
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from psych_envs.core.layout import Layout
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A clinical result of one episode.
+
+    Attributes:
+        doc: Its clinical name.
+        unit: Its unit. "share" marks a yes-or-no outcome, whose mean is a share of patients.
+        value: From the final state records and the parameters, one number a patient; NaN for
+            patients to whom it does not apply.
+        safety: Whether it measures harm.
+    """
+
+    doc: str
+    unit: str
+    value: Callable[[Any, Any], Any]
+    safety: bool = False
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A rule that no recommendation may break.
+
+    Attributes:
+        doc: The rule in words.
+        broken: From the records before and after `prescribe`, and the parameters, whether each
+            patient's action breaks it.
+    """
+
+    doc: str
+    broken: Callable[[Any, Any, Any], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One environment. Nothing outside its folder knows more of it than this.
+
+    The five functions are `@compiled` and work on one patient's record `s` and parameters `p`.
+
+    Attributes:
+        name: A Python identifier, such as "MoodStabilizer".
+        summary: One line on the decision problem.
+        step_unit: What one step is, such as "visit".
+        parameters: Declares the constants, among them `horizon`.
+        state: Declares a patient; a subclass of `State`.
+        noise: Declares the draws of one step.
+        actions: The discrete actions in words, or the name of each continuous one.
+        paper: The fields of the default observation.
+        history: The fields that `observation="history"` appends.
+        info: The fields in `info`, besides the reward terms.
+        admit: `(s, p, draws)` draws a patient and sets the first visit's state.
+        prescribe: `(s, p, action)` writes the action into the treatment fields. It reads only
+            what a clinician knows.
+        respond: `(s, p, noise) -> bool` moves the patient one step, sets the reward terms and
+            says whether the episode ends early. `s.step` still counts the steps before this one.
+        chart: `(s, p)` updates the derived fields at each visit, the first included. It reads
+            only what a clinician knows.
+        guideline: `(s, p) -> action` is the rule of usual care. It reads only what a clinician
+            knows, and returns an int, or a tuple of floats for continuous actions.
+        outcomes: The clinical results, by name.
+        continuous: Actions are a vector in [-1, 1].
+        steps: The steps in a full episode, given the parameters.
+        check: Raises `InputError` for parameters that are valid alone but not together.
+        subgroups: By name, which patients belong, from the first state records and parameters.
+        limits: What a recommendation must respect.
+        shift: The change in each parameter for `population_shift=1`, toward harder patients.
+        oracle: How `psych_envs.evaluation.oracles` plans for this task, if it can.
+    """
+
+    name: str
+    summary: str
+    step_unit: str
+    parameters: type
+    state: type
+    noise: type
+    actions: tuple[str, ...]
+    paper: tuple[str, ...]
+    history: tuple[str, ...]
+    info: tuple[str, ...]
+    admit: Callable[[Any, Any, Any], None]
+    prescribe: Callable[[Any, Any, Any], None]
+    respond: Callable[[Any, Any, Any], bool]
+    chart: Callable[[Any, Any], None]
+    guideline: Callable[[Any, Any], Any]
+    outcomes: Mapping[str, Outcome]
+    continuous: bool = False
+    steps: Callable[[Any], int] = lambda p: p.horizon
+    check: Callable[[Any], None] | None = None
+    subgroups: Mapping[str, Callable[[Any, Any], Any]] = field(default_factory=dict)
+    limits: tuple[Limit, ...] = ()
+    shift: Mapping[str, Any] = field(default_factory=dict)
+    oracle: Any = None
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """The state record."""
+        return Layout(self.state)
+
+    @functools.cached_property
+    def noise_layout(self) -> Layout:
+        """The noise record."""
+        return Layout(self.noise)
+
+
+def load_task(location: str) -> Task:
+    """The task at "module:name"."""
+    task: Task = pkgutil.resolve_name(location)
+    return task

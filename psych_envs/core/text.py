@@ -1,0 +1,44 @@
+"""Numbers and tables as text, alike in the terminal, on pages and in the docs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+DISCLAIMER = "This comes from a simulation and is for research. It is not medical advice."
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of plain text under a header."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+    def markdown(self) -> str:
+        """The header and rows as a Markdown table."""
+        lines = [self.header, ["---"] * len(self.header), *self.rows]
+        cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+        return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def figure_text(value: float | None, share: bool = False, size: float | None = None) -> str:
+    """A number to about three digits of `size` (by default its own), or a share in percent."""
+    if value is None or math.isnan(value):
+        return "n/a"
+    if share:
+        return f"{value:.1%}"
+    size = abs(value if size is None else size)
+    return f"{value:z,.{1 if size >= 30 else 2 if size >= 1 else 3}f}"
+
+
+def estimate_text(estimate: Mapping[str, Any], share: bool = False) -> str:
+    """A mean, followed by its interval if it has one."""
+    mean = estimate["mean"]
+    text = figure_text(mean, share)
+    if estimate["low"] is None:
+        return text
+    low, high = (figure_text(estimate[end], share, mean) for end in ("low", "high"))
+    return f"{text} ({low} to {high})"

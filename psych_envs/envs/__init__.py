@@ -1,0 +1,1 @@
+"""One folder an environment; `psych_envs.catalog` lists them."""
