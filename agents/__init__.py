@@ -1,0 +1,1 @@
+"""Learners, their networks, training and run folders."""

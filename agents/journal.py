@@ -1,0 +1,185 @@
+"""Keeping track of a training run: its budget, logs, validation and checkpoints."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import torch
+from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
+
+from psych_envs.agents.launch import Launch
+from psych_envs.agents.runs import UNREADABLE
+from psych_envs.core.config import Config
+from psych_envs.core.errors import InputError
+from psych_envs.core.fields import Array
+from psych_envs.core.files import whole_or_absent
+from psych_envs.evaluation.actors import from_user
+from psych_envs.evaluation.rollout import rollout
+
+CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.pt", 1
+CHECKPOINT_SECONDS = 10.0
+LOG_POINTS = 100
+_SAVED = ("steps", "episodes", "curve", "best_return", "best", "seen", "episode_rows", "log_rows")
+
+
+class Trainee(Protocol):
+    """What the journal needs of a learner."""
+
+    policy: Any
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        """A copy of what decides its actions."""
+
+    def progress_state(self) -> dict[str, Any]:
+        """What else it needs to carry on."""
+
+
+class _Rows(KVWriter):
+    def __init__(self, journal: "Journal") -> None:
+        self._journal = journal
+
+    def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
+        values = {key: float(value) for key, value in key_values.items()}
+        self._journal.log_rows.append({"steps": step, "episodes": self._journal.episodes} | values)
+
+    def close(self) -> None: ...
+
+
+class Journal:
+    """Told of every step and episode, it logs, validates and saves when each is due."""
+
+    def __init__(
+        self, launch: Launch, config: Config, folder: Path, on_progress: Callable[[float], None]
+    ) -> None:
+        self.launch, self.config, self.folder = launch, config, folder
+        self.steps = self.episodes = 0
+        self.curve: list[tuple[int, float, float]] = []
+        self.best_return = -np.inf
+        self.best: dict[str, torch.Tensor] = {}
+        self.seen = torch.tensor([[np.inf], [-np.inf]]).repeat(1, len(config.observed))
+        self.episode_rows: list[dict[str, float]] = []
+        self.log_rows: list[dict[str, float]] = []
+        self.logger = Logger(str(folder), [TensorBoardOutputFormat(str(folder)), _Rows(self)])
+        self._on_progress = on_progress
+        self._validation = config.but(split="validation", cohort=None)
+        self._pending: list[tuple[Array, Array]] = []
+        self._extremes: list[Array] = []
+        self._logged = 0
+        self._started = self._saved_at = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """Time spent so far."""
+        return time.perf_counter() - self._started
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        budget = self.launch.episodes
+        return self.episodes / budget if budget else self.steps / self.launch.steps
+
+    @property
+    def epsilon(self) -> float:
+        """The exploration rate that is due."""
+        return self.launch.exploration.epsilon(self.episodes, min(self.progress, 1))
+
+    def start_clock(self) -> None:
+        """Leave set-up out of the times."""
+        self._started = time.perf_counter() - (self.curve[-1][1] if self.curve else 0)
+
+    def on_episodes(self, records: Array, term_totals: Array) -> None:
+        """Take note of finished episodes."""
+        self._pending.append((records, term_totals))
+        self.episodes += len(records)
+
+    def on_step(self, obs: Array, transitions: int) -> None:
+        """Take note of one step of the batch."""
+        self.steps += transitions
+        self._extremes.append(obs)
+
+    def review(self, trainee: Trainee, last: bool = False) -> None:
+        """Do whatever is due. Call it between updates."""
+        due = int(self.progress * LOG_POINTS)
+        validate = last or int(self.progress * self.launch.validations) > len(self.curve)
+        if validate:
+            self._validate(trainee)
+        if validate or due > self._logged or (self.launch.log_episodes and self._pending):
+            self._logged = due
+            self._log()
+        elif len(self._extremes) > 256:
+            self._fold_extremes()
+        if time.perf_counter() - self._saved_at > CHECKPOINT_SECONDS:
+            self.save(trainee)
+
+    def _fold_extremes(self) -> None:
+        if self._extremes:
+            low, high = torch.from_numpy(np.concatenate(self._extremes)).aminmax(dim=0)
+            self.seen = torch.stack([self.seen[0].minimum(low), self.seen[1].maximum(high)])
+            self._extremes = []
+
+    def _validate(self, trainee: Trainee) -> None:
+        actor, patients = from_user(trainee.policy), self.launch.validation_patients
+        mean = float(rollout(actor, self._validation, patients)["return"].mean())
+        self.curve.append((self.steps, self.seconds, mean))
+        self.logger.record("validation/return", mean)
+        if mean >= self.best_return or not self.launch.keep_best:
+            self.best_return, self.best = mean, trainee.weights()
+
+    def _log(self) -> None:
+        self._fold_extremes()
+        if self.launch.algo != "ppo":
+            self.logger.record("rollout/exploration_rate", self.epsilon)
+        if self._pending:
+            task = self.config.task
+            records = np.concatenate([r.view(np.float64) for r, _ in self._pending])
+            records = records.view(task.layout.dtype)
+            totals = np.concatenate([totals for _, totals in self._pending], axis=1)
+            self._pending = []
+            columns = {"rollout/ep_rew_mean": totals.sum(0), "rollout/ep_len_mean": records["step"]}
+            for name, values in zip(task.layout.having("reward"), totals, strict=True):
+                columns[f"reward/{name.removeprefix('reward_')}"] = values
+            for name, values in self.config.outcomes(records).items():
+                columns[f"outcomes/{name}"] = values
+            for key, values in columns.items():
+                if not np.isnan(values).all():
+                    self.logger.record(key, float(np.nanmean(values)))
+            if self.launch.log_episodes:
+                names = ["return", "steps", *task.layout.having("reward"), *task.outcomes]
+                rows = np.array(list(columns.values())).T.tolist()
+                self.episode_rows += [dict(zip(names, row, strict=True)) for row in rows]
+        self.logger.dump(self.steps)
+        self._on_progress(min(self.progress, 1))
+
+    def save(self, trainee: Trainee) -> None:
+        """Write the checkpoint that `--resume` starts from."""
+        self._fold_extremes()
+        checkpoint = {name: getattr(self, name) for name in _SAVED}
+        checkpoint |= {"weights": trainee.weights(), "learner": trainee.progress_state()}
+        with whole_or_absent(self.folder / CHECKPOINT) as partial, partial.open("wb") as file:
+            torch.save({"format_version": CHECKPOINT_VERSION, **checkpoint}, file)
+        self._saved_at = time.perf_counter()
+
+    def restore(self) -> dict[str, Any] | None:
+        """Take up the checkpoint, if there is one, and return it."""
+        path = self.folder / CHECKPOINT
+        if not path.exists():
+            return None
+        try:
+            checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+            if checkpoint["format_version"] > CHECKPOINT_VERSION:
+                raise ValueError("it is from a newer release")
+            for name in _SAVED:
+                setattr(self, name, checkpoint[name])
+        except UNREADABLE as error:
+            raise InputError(f"cannot read {path}; delete it to train from the start") from error
+        return checkpoint
+
+    def write_tables(self) -> None:
+        """Store the logged values, and the episodes if the launch asks, as CSV."""
+        for name, rows in (("progress.csv", self.log_rows), ("episodes.csv", self.episode_rows)):
+            if rows:
+                with whole_or_absent(self.folder / name) as partial:
+                    pd.DataFrame(rows).to_csv(partial, index=False)

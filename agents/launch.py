@@ -1,0 +1,174 @@
+"""Launch files: what to train, on what, with which settings."""
+
+import math
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args
+
+import pydantic
+from pydantic import BaseModel, ConfigDict, Field
+
+from psych_envs.catalog import configure, plain_id
+from psych_envs.core.errors import InputError, unknown
+
+Algorithm = Literal["q", "dqn", "ddqn", "ppo"]
+ALGORITHMS: tuple[str, ...] = get_args(Algorithm)
+EXPERIMENTS = Path(str(resources.files("psych_envs.experiments")))
+M = TypeVar("M", bound="Strict")
+
+
+class Strict(BaseModel):
+    """A table of a launch file, in which a mistyped key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest_key(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
+        return table
+
+
+def validated(model: type[M], table: dict[str, Any], origin: object) -> M:
+    """`table` as `model`, or a one-line error that names the key and where it came from."""
+    try:
+        return model.model_validate(table)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        cause = first["msg"].removeprefix("Value error, ")
+        got = "" if isinstance(first["input"], dict) else f", got {first['input']!r}"
+        raise InputError(f"{origin}: {where}{': ' if where else ''}{cause}{got}") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A launch file's tables."""
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+class Exploration(Strict):
+    """Epsilon over training.
+
+    Attributes:
+        start: At first.
+        end: The floor.
+        fraction: Without `decay`, epsilon falls linearly over this share of training.
+        decay: Epsilon is multiplied by this after each episode.
+        linear_below: Once decay reaches this, epsilon falls linearly over the rest of training.
+    """
+
+    start: float = Field(1.0, gt=0, le=1)
+    end: float = Field(0.05, ge=0, le=1)
+    fraction: float = Field(0.5, gt=0, le=1)
+    decay: float | None = Field(None, gt=0, lt=1)
+    linear_below: float = Field(0.0, ge=0, le=1)
+
+    def epsilon(self, episodes: int, progress: float) -> float:
+        """Epsilon after this many episodes and this share of training."""
+        if self.decay is None:
+            return self.start + (self.end - self.start) * min(progress / self.fraction, 1)
+        decayed = self.start * self.decay**episodes
+        if decayed >= self.linear_below or episodes == 0:
+            return max(decayed, self.end)
+        turn = progress * math.log(self.linear_below / self.start, self.decay) / episodes
+        return self.end + (self.linear_below - self.end) * max(1 - progress, 0) / (1 - turn)
+
+
+class Network(Strict):
+    """The function approximator.
+
+    Attributes:
+        kind: "mlp"; "attention", which weights the inputs as in the escitalopram paper; or
+            "layernorm", the circadian paper's actor and critic (PPO with Box actions only).
+        layers: Hidden widths.
+        activation: Between the layers.
+        standardise: Centre and scale the inputs, inside the policy.
+        log_std_init: The first log standard deviation of PPO's Box actions.
+    """
+
+    kind: Literal["mlp", "attention", "layernorm"] = "mlp"
+    layers: list[pydantic.conint(ge=1, le=8192)] = Field([64, 64], max_length=32)  # type: ignore[valid-type]
+    activation: Literal["relu", "tanh"] = "relu"
+    standardise: bool = True
+    log_std_init: float = 0.0
+
+
+class Launch(Strict):
+    """One training run.
+
+    Attributes:
+        env: A registered id.
+        algo: The learner.
+        seed: Seeds the learner and the training patients.
+        steps: Train for this many transitions,
+        episodes: or, if set, for this many episodes.
+        n_envs: Patients treated at once.
+        reward_scale: Networks learn from the reward times this; unset, from returns of unit size.
+        bootstrap: Value the state at a truncated end, as SB3 does, in place of counting it as 0.
+        anneal: Lower the learning rate linearly to zero.
+        validations: How often the greedy policy is scored on validation patients.
+        validation_patients: On how many.
+        keep_best: Keep the weights with the best validation return, not the last.
+        log_episodes: Also write every episode to `episodes.csv`, and log after each.
+        environment: Keywords for `gym.make`.
+        agent: Keywords for the learner's class.
+        network: The function approximator.
+        exploration: Epsilon, for all but PPO.
+    """
+
+    env: str
+    algo: Algorithm
+    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int = Field(200_000, ge=1, le=10**11)
+    episodes: int | None = Field(None, ge=1, le=10**9)
+    n_envs: int = Field(1, ge=1, le=65_536)
+    reward_scale: float | None = Field(None, gt=0)
+    bootstrap: bool = False
+    anneal: bool = False
+    validations: int = Field(10, ge=1, le=10_000)
+    validation_patients: int = Field(500, ge=1, le=1_000_000)
+    keep_best: bool = True
+    log_episodes: bool = False
+    environment: dict[str, Any] = {}
+    agent: dict[str, Any] = {}
+    network: Network = Network()
+    exploration: Exploration = Exploration()
+
+    def but(self, **changes: Any) -> "Launch":
+        """This launch with settings changed; tables are merged key by key."""
+        table = self.model_dump()
+        if "steps" in changes:
+            table["episodes"] = None
+        for key, value in changes.items():
+            merge = isinstance(value, dict) and isinstance(table.get(key), dict)
+            table[key] = table[key] | value if merge else value
+        return validated(Launch, table, "settings")
+
+
+def read_launch(path: Path) -> Launch:
+    """The launch in a TOML file."""
+    return validated(Launch, read_toml(path), path)
+
+
+def tuned_launch(env_id: str, algo: str, **environment: Any) -> Launch:
+    """The tuned settings for the nearest of: this id, its task and observation set, its task.
+
+    A task with none gets general-purpose settings.
+    """
+    if algo not in ALGORITHMS:
+        raise unknown("algorithm", algo, ALGORITHMS)
+    config = configure(env_id, **environment)
+    path = EXPERIMENTS / "train" / f"default-{algo}.toml"
+    best = -1
+    for candidate in sorted(EXPERIMENTS.glob(f"train/{config.task.name}*-{algo}.toml")):
+        theirs = configure(read_toml(candidate)["env"]).keywords
+        if theirs.items() <= config.keywords.items() and len(theirs) > best:
+            path, best = candidate, len(theirs)
+    launch = read_launch(path)
+    return launch.but(env=plain_id(env_id), environment=environment)

@@ -1,0 +1,106 @@
+"""Building a learner, or only its policy, from a launch."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import nn
+
+from psych_envs.agents.dqn import BatchDQN, DoubleDQN
+from psych_envs.agents.launch import Launch
+from psych_envs.agents.networks import Attention, LayerNormPolicy, Standardise
+from psych_envs.agents.ppo import OptionalBaselinePPO
+from psych_envs.agents.tabular import QLearner
+from psych_envs.core.config import Config
+from psych_envs.core.errors import InputError, unknown
+
+_CLASSES: dict[str, Any] = {"dqn": BatchDQN, "ddqn": DoubleDQN, "ppo": OptionalBaselinePPO}
+# The launch has settings of its own for these.
+_NOT_AGENT_KEYS = (
+    *("self", "args", "kwargs", "policy", "env", "policy_kwargs", "seed", "device", "bootstrap"),
+    *("tensorboard_log", "observation_space", "action_space", "_init_setup_model"),
+    *("exploration_fraction", "exploration_initial_eps", "exploration_final_eps"),
+)
+
+
+def check_fit(launch: Launch, config: Config) -> None:
+    """Refuse a learner, network or setting that cannot work, and say what would."""
+    continuous = config.task.continuous
+    if continuous and launch.algo != "ppo":
+        raise InputError(
+            f"{launch.algo} picks the best of a list of actions, but {launch.env} has continuous "
+            "ones; use --algo ppo"
+        )
+    if launch.network.kind == "layernorm" and not (continuous and launch.network.layers):
+        raise InputError("the layernorm network needs PPO, continuous actions and a hidden layer")
+    learner = QLearner if launch.algo == "q" else _CLASSES[launch.algo]
+    classes = [base for base in learner.__mro__ if "common" not in base.__module__]
+    keys = {key for base in classes for key in inspect.signature(base).parameters}
+    keys -= set(_NOT_AGENT_KEYS)
+    for key in launch.agent:
+        if key not in keys:
+            raise unknown(f"{launch.algo} setting", key, sorted(keys))
+
+
+def _policy_recipe(launch: Launch) -> tuple[Any, dict[str, Any]]:
+    network = launch.network
+    options: dict[str, Any] = {
+        "net_arch": list(network.layers),
+        "activation_fn": nn.ReLU if network.activation == "relu" else nn.Tanh,
+        "features_extractor_class": Attention if network.kind == "attention" else Standardise,
+        "optimizer_kwargs": {"fused": True, "eps": 1e-5 if launch.algo == "ppo" else 1e-8},
+    }
+    if launch.algo != "ppo":
+        return DQNPolicy, options
+    policy = LayerNormPolicy if network.kind == "layernorm" else ActorCriticPolicy
+    return policy, options | {"log_std_init": network.log_std_init}
+
+
+def build_model(launch: Launch, env: VecEnv, device: str) -> Any:
+    """The SB3 learner."""
+    policy, options = _policy_recipe(launch)
+    settings = dict(launch.agent)
+    if launch.anneal:
+        from stable_baselines3.common.utils import LinearSchedule
+
+        settings["learning_rate"] = LinearSchedule(settings.get("learning_rate", 3e-4), 0, 1)
+    try:
+        return _CLASSES[launch.algo](
+            policy, env, policy_kwargs=options, seed=launch.seed, device=device, **settings
+        )
+    except (AssertionError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot build {launch.algo} from {launch.agent}: {error}") from error
+
+
+def build_policy(launch: Launch, observations: spaces.Box, actions: spaces.Space[Any]) -> Any:
+    """The SB3 policy alone, ready for stored weights. Global random state is left as it was."""
+    policy, options = _policy_recipe(launch)
+
+    class NoOptimiser:  # Making torch's first optimiser takes over a second.
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+
+    with torch.random.fork_rng(devices=[]):
+        return policy(observations, actions, lambda _: 0.0, optimizer_class=NoOptimiser, **options)
+
+
+def build_table(
+    launch: Launch, names: list[str], divisors: Any, observations: spaces.Box, actions: Any
+) -> QLearner:
+    """The Q-learner. A launch gives `bins` by field name, and `ranges` in clinical units."""
+    settings = dict(launch.agent)
+    bins, ranges = settings.pop("bins", None), settings.pop("ranges", {})
+    for name in [*(bins if isinstance(bins, dict) else ()), *ranges]:
+        if name not in names:
+            raise unknown("observed field", name, names)
+    ends = np.stack([observations.low, observations.high], axis=1).astype(float)
+    for name, limits in ranges.items():
+        ends[names.index(name)] = np.divide(limits, divisors[names.index(name)])
+    if isinstance(bins, dict):
+        bins = [bins.get(name, 1) for name in names]
+    settings |= {"bootstrap": launch.bootstrap, "seed": launch.seed}
+    return QLearner(observations, actions, bins, ends.tolist(), **settings)

@@ -1,0 +1,199 @@
+"""Run folders: their description, and opening the policy in one without running any of its code."""
+
+import io
+import os
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from psych_envs.agents.launch import Launch, Strict, validated
+from psych_envs.agents.models import build_policy, build_table
+from psych_envs.agents.networks import Attention
+from psych_envs.catalog import configure
+from psych_envs.core.config import Config
+from psych_envs.core.errors import InputError
+from psych_envs.core.fields import Array
+from psych_envs.core.files import read_json, write_json
+
+FORMAT, VERSION = "run", 1
+MODEL, TABLE = "model.zip", "table.npz"
+
+
+class Observed(Strict):
+    """One entry of the observation. The numbers are as the policy receives them.
+
+    Attributes:
+        name: The field.
+        unit: Its clinical unit.
+        divisor: The entry times this is in that unit.
+        low: The space's lower bound.
+        high: Its upper bound.
+        seen_low: The least value met in training.
+        seen_high: The greatest.
+    """
+
+    name: str
+    unit: str
+    divisor: float
+    low: float
+    high: float
+    seen_low: float | None = None
+    seen_high: float | None = None
+
+
+class Run(Strict):
+    """The contents of `run.json`.
+
+    Attributes:
+        env_id: The environment.
+        task: The name of its task.
+        parameters: Every parameter's value, defaults included.
+        observation: The observation set.
+        fields: The observation's entries.
+        actions: The actions' names.
+        continuous: Whether they form a vector.
+        launch: The settings, with the seed.
+        versions: Of the packages that trained it.
+        complete: False until the weights are written.
+        reward_scale: What the learner's rewards were multiplied by.
+        steps: Transitions trained on.
+        seconds: Time spent training.
+        curve: (steps, seconds, validation return) as training went.
+    """
+
+    env_id: str
+    task: str
+    parameters: dict[str, Any]
+    observation: str
+    fields: list[Observed]
+    actions: list[str]
+    continuous: bool
+    launch: Launch
+    versions: dict[str, str]
+    complete: bool = False
+    reward_scale: float = 1.0
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[tuple[int, float, float]] = []  # noqa: RUF012
+
+    @property
+    def inherited_keywords(self) -> dict[str, Any]:
+        """The keywords that the policy needs wherever it runs: all but the choice of patients."""
+        dropped = ("task", "split", "cohort", "cohort_seed")
+        kept = {k: v for k, v in self.launch.environment.items() if k not in dropped}
+        return kept | {"observation": self.observation}
+
+    def config(self, **kwargs: Any) -> Config:
+        """The environment that it was trained in, open to any patient."""
+        return configure(self.env_id, **(self.inherited_keywords | kwargs))
+
+    def spaces(self) -> tuple[spaces.Box, spaces.Space[Any]]:
+        """The observation and action spaces."""
+        low, high = np.array([(f.low, f.high) for f in self.fields], np.float32).T
+        size = len(self.actions)
+        actions = spaces.Box(-1, 1, (size,)) if self.continuous else spaces.Discrete(size)
+        return spaces.Box(low, high), actions
+
+    def new_table(self) -> Any:
+        """An untrained Q-learner with this run's bins."""
+        names, divisors = [f.name for f in self.fields], [f.divisor for f in self.fields]
+        return build_table(self.launch, names, divisors, *self.spaces())
+
+
+def write_run(folder: Path, run: Run) -> None:
+    """Store `run.json`."""
+    write_json(folder / "run.json", FORMAT, VERSION, run.model_dump())
+
+
+def read_run(folder: Path) -> Run:
+    """Read `run.json`."""
+    document = read_json(folder / "run.json", FORMAT, VERSION)
+    del document["format"], document["format_version"]
+    return validated(Run, document, folder / "run.json")
+
+
+class Policy:
+    """A trained policy. It takes raw observations, one or a batch.
+
+    Attributes:
+        run: What `run.json` says of it.
+        name: Its folder.
+        learner: The SB3 policy or the `QLearner`.
+    """
+
+    def __init__(self, run: Run, name: str, learner: Any) -> None:
+        self.run, self.name, self.learner = run, name, learner
+        self.observation_space, self.action_space = run.spaces()
+
+    def predict(
+        self, obs: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Array, None]:
+        """Actions, and no recurrent state, as SB3's `predict` gives."""
+        obs = np.asarray(obs, np.float32)
+        if obs.ndim not in (1, 2) or obs.shape[-1] != len(self.run.fields):
+            wanted = len(self.run.fields)
+            raise InputError(f"{self.name} takes {wanted} fields, got shape {obs.shape}")
+        if not np.isfinite(obs).all():
+            raise InputError(f"observations must be finite, got {obs}")
+        return self.learner.predict(obs, deterministic=deterministic)[0], None
+
+    def _tensor(self, obs: Array) -> torch.Tensor:
+        return torch.tensor(np.atleast_2d(obs), dtype=torch.float32)
+
+    @torch.no_grad()
+    def action_values(self, obs: Array) -> Array | None:
+        """Each action's discounted value in reward units, one row an observation; None for PPO."""
+        if self.run.launch.algo == "ppo":
+            return None
+        if self.run.launch.algo == "q":
+            return np.asarray(self.learner.action_values(obs))
+        return np.asarray(self.learner.q_net(self._tensor(obs)).numpy() / self.run.reward_scale)
+
+    @torch.no_grad()
+    def action_probabilities(self, obs: Array) -> Array | None:
+        """PPO's probability of each discrete action, one row an observation; None otherwise."""
+        if self.run.launch.algo != "ppo" or self.run.continuous:
+            return None
+        distribution = self.learner.get_distribution(self._tensor(obs)).distribution
+        return np.asarray(distribution.probs.numpy())
+
+    @torch.no_grad()
+    def attention(self, obs: Array) -> Array | None:
+        """The weight on each field, one row an observation; None without an attention layer."""
+        layer = getattr(getattr(self.learner, "q_net", self.learner), "features_extractor", None)
+        return layer.weights(self._tensor(obs)).numpy() if isinstance(layer, Attention) else None
+
+
+def load_policy(folder: str | os.PathLike[str]) -> Policy:
+    """Open a run folder's policy. Only numbers are read, so a folder cannot run code."""
+    folder = Path(folder)
+    run = read_run(folder)
+    if not run.complete:
+        raise InputError(f"{folder} did not finish training; carry on with train --resume")
+    path = folder / (TABLE if run.launch.algo == "q" else MODEL)
+    try:
+        if run.launch.algo == "q":
+            learner = run.new_table()
+            with np.load(path, allow_pickle=False) as stored:
+                learner.table = stored["table"].astype(np.float32).reshape(learner.table.shape)
+        else:
+            learner = build_policy(run.launch, *run.spaces())
+            with zipfile.ZipFile(path) as archive:
+                weights = io.BytesIO(archive.read("policy.pth"))
+            learner.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
+    except UNREADABLE as error:
+        cause = type(error).__name__
+        raise InputError(f"{path} is missing, cut short or not plain weights ({cause})") from error
+    return Policy(run, str(folder), learner)
+
+
+UNREADABLE = (
+    *(OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError),
+    *(zipfile.BadZipFile, pickle.UnpicklingError, zipfile.zlib.error),  # type: ignore[attr-defined]
+)
+"""What reading a damaged or foreign weights file can raise."""

@@ -1,0 +1,1 @@
+"""Launch files. There is no logic here."""

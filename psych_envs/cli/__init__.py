@@ -1,0 +1,1 @@
+"""The `psych-envs` command: one thin module a subcommand."""

@@ -1,0 +1,1 @@
+"""One module a subcommand, named after it, with a function `command`."""

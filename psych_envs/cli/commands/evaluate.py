@@ -1,0 +1,44 @@
+"""`psych-envs evaluate`."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from psych_envs.cli.options import POLICY_HELP, Env, Json, Seed, Set, keywords, named_policy
+from psych_envs.cli.output import show
+from psych_envs.core.files import refuse_to_overwrite, whole_or_absent
+
+
+def command(
+    env: Env,
+    policy: Annotated[str, typer.Option(help=POLICY_HELP)],
+    patients: Annotated[int, typer.Option(help="How many held-out patients.")] = 2000,
+    seed: Seed = 0,
+    against: Annotated[str | None, typer.Option(help="Add the paired difference from it.")] = None,
+    score: Annotated[bool, typer.Option(help="Run the oracle too, for score and regret.")] = True,
+    table: Annotated[Path | None, typer.Option(help="Write one CSV row a patient here.")] = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Evaluate a policy on held-out patients, with 95% intervals."""
+    from psych_envs.evaluation.evaluate import evaluate
+    from psych_envs.evaluation.summary import summary_blocks
+
+    if table:
+        refuse_to_overwrite(table, "choose another --table")
+    with contextlib.redirect_stdout(sys.stderr):
+        first, second = named_policy(policy), against and named_policy(against)
+        result = evaluate(first, env, patients, seed, **keywords(settings))
+        document = {key: result[key] for key in result if score or key not in ("score", "regret")}
+        if second:
+            # The same patients and dynamics; a run still brings its own way of observing them.
+            own = ("observation", "observe_mask") if hasattr(second, "run") else ()
+            same = {k: v for k, v in result["settings"].items() if k not in own}
+            document["against"] = result.against(evaluate(second, env, patients, seed, **same))
+    if table:
+        with whole_or_absent(table) as partial:
+            result.table.to_csv(partial)
+    show(as_json, document, summary_blocks(document, result.config.task))

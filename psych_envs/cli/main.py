@@ -1,0 +1,56 @@
+"""The entry point. Command modules import heavy packages only when run, to keep help quick."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from psych_envs.cli import commands
+from psych_envs.core.errors import InputError
+
+
+def build_app() -> typer.Typer:
+    """The application with every command."""
+    app = typer.Typer(
+        help="Reinforcement learning for psychiatric treatment decisions, in simulation. "
+        "Research software, not medical advice.",
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for _, name, _ in pkgutil.iter_modules(commands.__path__):
+        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    command = typer.main.get_command(build_app())
+    try:
+        status = command.main(list(arguments) or ["--help"], "psych-envs", standalone_mode=False)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except OSError as error:
+        return _fail(str(error), 1)
+    except typer.Abort:
+        return _fail("interrupted", 130)
+    except Exception as error:
+        # Typer's usage errors have no public base class.
+        if not hasattr(error, "format_message"):
+            raise
+        return _fail(error.format_message(), 2)
+    if status == 130:
+        return _fail("interrupted", 130)
+    return status if isinstance(status, int) else 0
+
+
+def _fail(message: str, status: int) -> int:
+    print("psych-envs: error:", " ".join(message.split()), file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    """The console script."""
+    sys.exit(run(sys.argv[1:]))

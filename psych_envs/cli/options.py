@@ -1,0 +1,63 @@
+"""The arguments that several commands share, and reading them."""
+
+import json
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from psych_envs.core.errors import InputError
+
+Env = Annotated[str, typer.Argument(metavar="ENV", help="An id from `psych-envs list`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Seed = Annotated[int, typer.Option(help="Names the patients and their luck.")]
+Out = Annotated[Path, typer.Option(help="A folder that does not exist yet.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A keyword of gym.make; may be repeated."),
+]
+POLICY_HELP = "A run folder, random, constant, guideline, oracle, or module:callable."
+
+
+def keywords(settings: list[str] | None) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. A value is read as JSON if it can be, and as text otherwise."""
+    pairs = {}
+    for setting in settings or ():
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, got {setting!r}")
+        try:
+            pairs[key] = json.loads(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            try:
+                pairs[key] = float(text)  # JSON refuses ".5".
+            except ValueError:
+                pairs[key] = text
+    return pairs
+
+
+def importable_from_here() -> None:
+    """Let "module:name" find the user's files, as `python -m` would."""
+    if "" not in sys.path:
+        sys.path.append("")
+
+
+def named_policy(name: str) -> Any:
+    """What `--policy` names: a baseline's name, a loaded run or the user's callable."""
+    from psych_envs.evaluation.policies import BASELINES
+
+    if name in BASELINES:
+        return name
+    if Path(name).exists():
+        from psych_envs.agents.runs import load_policy
+
+        return load_policy(name)
+    if ":" not in name:
+        raise InputError(f"no policy {name!r}. {POLICY_HELP}")
+    importable_from_here()
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import the policy {name!r}: {error}") from error

@@ -1,0 +1,1 @@
+"""Cohorts, patient files and offline datasets."""

@@ -1,0 +1,1 @@
+"""Paired rollouts, baselines, oracles and intervals."""

@@ -1,0 +1,128 @@
+"""Playing a policy on a numbered stream of patients, a batch at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from psych_envs.core.config import Config
+from psych_envs.core.engine import MAX_PATIENTS, Engine, spread_seed
+from psych_envs.core.errors import count
+from psych_envs.core.fields import Array
+from psych_envs.evaluation.actors import Actor
+
+BATCH = 4096
+Columns = dict[str, Array]
+
+
+class Step(NamedTuple):
+    """One step of a batch. Only the `active` patients took it; ignore the other rows."""
+
+    active: Array
+    obs: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    next_obs: Array
+    info: Array
+
+
+def batches(
+    config: Config, patients: int, seed: int, patient: object = None
+) -> Iterator[tuple[Engine, Array, Array]]:
+    """Yield engines just reset, with their observations and info.
+
+    Patient number k of a seed is the same whatever the policy and however many are asked for.
+    A fixed cohort is taken in order.
+    """
+    seeds = spread_seed(seed, count("patients", patients, MAX_PATIENTS))
+    for first in range(0, len(seeds), BATCH):
+        part = seeds[first : first + BATCH]
+        engine = Engine(config, len(part))
+        yield engine, *engine.reset(engine.in_cohort_order(part, first), patient=patient)
+
+
+def play(engine: Engine, obs: Array, actor: Actor) -> Iterator[Step]:
+    """Yield each step until every episode of the batch has ended."""
+    act = actor.start(engine)
+    active = engine.ongoing
+    while active.any():
+        actions = act(obs)
+        next_obs, rewards, terminated, truncated, info = engine.step(actions)
+        yield Step(active, obs, actions, rewards, terminated, truncated, next_obs, info)
+        obs, active = next_obs, active & ~(terminated | truncated)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def rollout(
+    actor: Actor, config: Config, patients: int, seed: int = 0, patient: object = None
+) -> Columns:
+    """One row a patient.
+
+    The columns are `return`, `steps`, each reward term's total, each outcome, `first_<field>`
+    for what describes the patient at reset, and `in_<subgroup>`.
+    """
+    task, parts = config.task, []
+    terms = {name: row for row, (name, f) in enumerate(config.shown.items()) if f.role == "reward"}
+    rows = slice(min(terms.values()), max(terms.values()) + 1)
+    for engine, obs, _ in batches(config, patients, seed, patient):
+        first = task.layout.table(engine.state, task.layout.choosable)
+        described = {f"first_{name}": values for name, values in first.items()}
+        for name, belongs in task.subgroups.items():
+            described[f"in_{name}"] = np.array(belongs(engine.state, config.parameters), bool)
+        returns, totals = np.zeros(engine.size), np.zeros((len(terms), engine.size))
+        for step in play(engine, obs, actor):
+            returns += step.rewards
+            totals += step.info[rows] * step.active
+        parts.append(
+            {"return": returns, "steps": engine.state["step"].astype(np.int64)}
+            | dict(zip(terms, totals, strict=True))
+            | config.outcomes(engine.state)
+            | described
+        )
+    return _joined(parts)
+
+
+def trajectories(
+    actor: Actor, config: Config, patients: int, seed: int = 0, patient: object = None
+) -> Columns:
+    """One row a visit, by patient and then step, with the whole true state.
+
+    `action` (or `action_<name>` for each continuous one) and `reward` are those of the step that
+    led to the visit, so they are NaN at step 0.
+    """
+    task, parts, done = config.task, [], 0
+    names = [f"action_{name}" for name in task.actions] if task.continuous else ["action"]
+    for engine, obs, _ in batches(config, patients, seed, patient):
+        visits: dict[str, list[Array]] = defaultdict(list)
+        nothing = np.full((engine.size, len(names)), np.nan)
+        _note(visits, engine, done, np.ones(engine.size, bool), names, nothing, nothing[:, 0])
+        for step in play(engine, obs, actor):
+            _note(visits, engine, done, step.active, names, step.actions, step.rewards)
+        part = {name: np.concatenate(values) for name, values in visits.items()}
+        order = np.argsort(part["patient"], kind="stable")
+        parts.append({name: values[order] for name, values in part.items()})
+        done += engine.size
+    return _joined(parts)
+
+
+def _note(
+    visits: dict[str, list[Array]],
+    engine: Engine,
+    offset: int,
+    active: Array,
+    action_names: list[str],
+    actions: Array,
+    rewards: Array,
+) -> None:
+    layout = engine.config.task.layout
+    taken = np.reshape(actions, (engine.size, -1))[active].T
+    row = {"patient": offset + np.flatnonzero(active), "reward": rewards[active]}
+    row |= dict(zip(action_names, taken, strict=True))
+    for name, values in (row | layout.table(engine.state[active], layout.columns)).items():
+        visits[name].append(values)

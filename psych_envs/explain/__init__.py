@@ -1,0 +1,1 @@
+"""Explanations of a policy, and recommendations from records."""
