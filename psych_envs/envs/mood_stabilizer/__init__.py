@@ -2,6 +2,7 @@
 
 from psych_envs.core.task import Limit, Task
 from psych_envs.envs.mood_stabilizer import dynamics
+from psych_envs.envs.mood_stabilizer.oracle import ORACLE
 from psych_envs.envs.mood_stabilizer.outcomes import OUTCOMES, SUBGROUPS
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
 from psych_envs.envs.mood_stabilizer.state import Noise, Patient
@@ -43,4 +44,5 @@ TASK = Task(
         ),
     ),
     shift={"depression_shape": (1.0, 0.0), "optimal_dose_mean_mg": 25.0},
+    oracle=ORACLE,
 )

@@ -1,10 +1,27 @@
 """Planners that know the model and the hidden traits, built on each task's own kernel."""
 
 from psych_envs.core.config import Config
-from psych_envs.core.errors import InputError
+from psych_envs.core.engine import Engine
+from psych_envs.core.errors import InputError, count
 from psych_envs.evaluation.actors import Actor
+from psych_envs.evaluation.oracles.grid import GridPlanner
+
+MAX_EFFORT = 8
 
 
-def oracle_actor(config: Config) -> Actor:
-    """The oracle for this configuration."""
-    raise InputError(f"{config.task.name} declares no oracle")
+def planner_for(engine: Engine, effort: int = 1) -> GridPlanner:
+    """The solver that the task declares, for a batch that has just been reset."""
+    return GridPlanner(engine, engine.config.task.oracle, effort)
+
+
+def oracle_actor(config: Config, effort: int = 1) -> Actor:
+    """The oracle for this configuration.
+
+    Args:
+        config: The task and its parameters.
+        effort: Above 1, a finer grid or a wider search, to see how much the default leaves.
+    """
+    if config.task.oracle is None:
+        raise InputError(f"{config.task.name} declares no oracle")
+    effort = count("effort", effort, MAX_EFFORT)
+    return Actor("oracle", lambda engine: planner_for(engine, effort).act)
