@@ -64,8 +64,8 @@ def value_text(field: Field, value: float) -> str:
 def lime_explanation(subject: Subject, obs: Any, action: int | None = None) -> Explanation:
     """Explain one decision. The same subject's seed gives the same explanation.
 
-    Each neighbour keeps about half of the visit's fields and takes the others from reference
-    visits, so that every value is one that occurs; `lime` then fits the weighted ridge surrogate.
+    Neighbours lie between the visit and the reference visits, so no field leaves its range;
+    `lime` then fits the weighted ridge surrogate.
 
     Args:
         subject: The policy.
@@ -81,10 +81,7 @@ def lime_explanation(subject: Subject, obs: Any, action: int | None = None) -> E
         action = 0 if subject.task.continuous else int(subject.actions(visit[None])[0])
     action = count("action", action, len(subject.task.actions) - 1, 0)
 
-    rng, reference = np.random.default_rng(subject.seed), subject.visits
-    others = reference[rng.integers(len(reference), size=(NEIGHBOURS, width)), np.arange(width)]
-    neighbours = np.where(rng.random(others.shape) < 0.5, visit, others)
-    neighbours[0] = visit  # lime expects the visit itself first.
+    neighbours = _neighbours(subject, visit)
     target, answers = _answers(subject, neighbours, action)
 
     spread = neighbours.std(axis=0, dtype=float)
@@ -109,6 +106,22 @@ def lime_explanation(subject: Subject, obs: Any, action: int | None = None) -> E
         "trusted": trusted,
         "verdict": _verdict(fit, trusted),
     }
+
+
+def _neighbours(subject: Subject, visit: Array) -> Array:
+    """Each field moved part of the way to its value at a reference visit of its own."""
+    rng, reference, width = np.random.default_rng(subject.seed), subject.visits, len(visit)
+    others = reference[rng.integers(len(reference), size=(NEIGHBOURS, width)), np.arange(width)]
+    # A bare choice tells nothing until it flips, so its neighbours must reach further.
+    graded = subject.task.continuous or subject.preferences(visit[None]) is not None
+    way = rng.random(others.shape) * (0.5 if graded else 1.0)
+    # Half a drug, a flag or a visit means nothing: those go all the way, as often.
+    flags = np.isin(reference, (0, 1)).all(axis=0)
+    jumps = flags | [field.whole or bool(field.choices) for field in subject.fields]
+    jumped = np.where(rng.random(others.shape) < way, others, visit)
+    neighbours = np.where(jumps, jumped, visit + way * (others - visit)).astype(np.float32)
+    neighbours[0] = visit  # lime expects the visit itself first.
+    return neighbours
 
 
 def _answers(subject: Subject, obs: Array, action: int) -> tuple[str, Array]:
