@@ -1,0 +1,29 @@
+"""LithiumTDM-v0: a year of lithium maintenance with therapeutic drug monitoring."""
+
+from psych_envs.core.task import Task
+from psych_envs.envs.lithium_tdm import clinic, dynamics
+from psych_envs.envs.lithium_tdm.outcomes import OUTCOMES, SHIFT, SUBGROUPS
+from psych_envs.envs.lithium_tdm.parameters import Parameters
+from psych_envs.envs.lithium_tdm.state import HISTORY, INFO, VISIT, Noise, Patient
+
+TASK = Task(
+    name="LithiumTDM",
+    summary="Keep a patient well on lithium for a year, choosing doses and blood levels",
+    step_unit="week",
+    parameters=Parameters,
+    state=Patient,
+    noise=Noise,
+    actions=dynamics.ACTIONS,
+    paper=VISIT,
+    history=HISTORY,
+    info=INFO,
+    admit=dynamics.admit,
+    prescribe=dynamics.prescribe,
+    respond=dynamics.respond,
+    chart=clinic.chart,
+    guideline=clinic.guideline,
+    outcomes=OUTCOMES,
+    subgroups=SUBGROUPS,
+    limits=clinic.LIMITS,
+    shift=SHIFT,
+)

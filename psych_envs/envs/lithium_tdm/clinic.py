@@ -1,0 +1,122 @@
+"""The clinician's side of LithiumTDM-v0: the chart, the guideline rule and the limits."""
+
+import math
+
+import numpy as np
+
+from psych_envs.core.compile import clip, compiled
+from psych_envs.core.fields import Array
+from psych_envs.core.task import Limit
+from psych_envs.envs.lithium_tdm.dynamics import KEEP, OLDER_FROM_YEARS, WITH_LEVEL
+from psych_envs.envs.lithium_tdm.parameters import Parameters
+from psych_envs.envs.lithium_tdm.state import (
+    DEPRESSED,
+    MANIC,
+    TOP_EPISODES,
+    TOP_LEVEL_PER_GRAM,
+    WELL,
+    Patient,
+)
+
+RANGE_WIDTH = 0.2
+"""Each of the guidelines' target ranges is this wide, in mmol/L, and they adjoin."""
+
+POORLY_TOLERATED_GRADE = 1.5
+
+
+@compiled
+def _chart_level(s: Patient) -> None:
+    s.level_known = 1.0
+    s.level_age_weeks = s.recheck_due = 0.0
+    s.dose_at_level_mg = s.dose_mg
+    if s.dose_mg > 0:
+        s.levels_averaged = min(s.levels_averaged + 1, 4.0)
+        per_gram = min(1000 * s.level_mmol_l / s.dose_mg, TOP_LEVEL_PER_GRAM)
+        s.level_per_gram += (per_gram - s.level_per_gram) / s.levels_averaged
+
+
+@compiled
+def chart(s: Patient, p: Parameters) -> None:
+    """Note a new level, new episodes, tolerability, and anything that calls for a level."""
+    # A real patient's record may open with a level.
+    if s.level_ordered or (s.step == 0 and s.level_mmol_l > 0):
+        _chart_level(s)
+    else:
+        s.level_age_weeks = min(s.level_age_weeks + (s.step > 0), p.horizon)
+    if s.mood != s.charted_mood and s.mood != WELL:
+        s.depressions_seen = min(s.depressions_seen + (s.mood == DEPRESSED), TOP_EPISODES)
+        s.manias_seen = min(s.manias_seen + (s.mood == MANIC), TOP_EPISODES)
+        s.recheck_due = 1.0
+    s.mean_side_effects += 0.25 * (s.side_effects - s.mean_side_effects)
+    if s.mean_side_effects > POORLY_TOLERATED_GRADE and not s.poorly_tolerated:
+        s.poorly_tolerated = s.recheck_due = 1.0
+    if s.interacting_drug != s.charted_drug:
+        s.recheck_due = 1.0
+    s.charted_mood, s.charted_drug = s.mood, s.interacting_drug
+
+
+@compiled
+def ceiling_mmol_l(age_years: float) -> float:
+    """The highest level that the ISBD/IGSLI task force advises: 1.0, 0.8 from 65, 0.7 from 80."""
+    return 1.0 - 0.2 * (age_years >= OLDER_FROM_YEARS) - 0.1 * (age_years >= 80)
+
+
+@compiled
+def target_mmol_l(s: Patient, p: Parameters) -> float:
+    """The middle of this patient's range: one up after a recurrence, one down if not tolerated."""
+    ranges_up = (s.depressions_seen + s.manias_seen > 0) - s.poorly_tolerated
+    ranges_up = max(ranges_up - (s.age_years >= OLDER_FROM_YEARS), -1.0)
+    highest = ceiling_mmol_l(s.age_years) - RANGE_WIDTH / 2
+    return min(p.target_mmol_l + RANGE_WIDTH * ranges_up, highest)
+
+
+@compiled
+def _steps_to_target(s: Patient, p: Parameters) -> int:
+    """Dose steps that bring a new level nearest the target, level being in proportion to dose."""
+    target = target_mmol_l(s, p)
+    if abs(s.level_mmol_l - target) <= RANGE_WIDTH / 2:
+        return 0
+    if s.dose_mg == 0:
+        return int(s.level_mmol_l < target)
+    wanted_mg = s.dose_mg * target / max(s.level_mmol_l, 0.01)
+    steps = math.floor(clip((wanted_mg - s.dose_mg) / p.dose_step_mg + 0.5, -2.0, 2.0))
+    return -1 if steps == 0 and s.level_mmol_l > ceiling_mmol_l(s.age_years) else steps
+
+
+@compiled
+def guideline(s: Patient, p: Parameters) -> int:
+    """Titrate to the range, with a level a week after each change and every three months."""
+    if s.dropped_out:
+        return KEEP
+    steps = 0
+    if s.toxic_signs:
+        steps = -2
+    elif s.level_known and s.level_age_weeks == 0:
+        steps = _steps_to_target(s, p)
+    steps = max(steps, -math.floor(s.dose_mg / p.dose_step_mg))
+    steps = min(steps, math.floor((p.max_dose_mg - s.dose_mg) / p.dose_step_mg))
+    routine = not s.level_known or s.level_age_weeks + 1 >= p.monitoring_weeks
+    due = steps != 0 or routine or s.recheck_due > 0 or s.toxic_signs > 0
+    return KEEP + steps + WITH_LEVEL * due
+
+
+def _raised(after: Array) -> Array:
+    return np.asarray(after["requested_change_mg"] > 0)
+
+
+LIMITS = (
+    Limit(
+        "the dose must stay between 0 and max_dose_mg",
+        lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
+    ),
+    Limit(
+        "no increase when the last level is 1.0 mmol/L or more (0.8 from age 65, 0.7 from 80)",
+        lambda before, after, p: (
+            _raised(after) & (before["level_mmol_l"] >= ceiling_mmol_l(before["age_years"]) - 1e-9)
+        ),
+    ),
+    Limit(
+        "no increase with signs of toxicity",
+        lambda before, after, p: _raised(after) & (before["toxic_signs"] > 0),
+    ),
+)
