@@ -1,0 +1,93 @@
+"""The clinician's side: prescribing, the chart and the guideline rule."""
+
+from psych_envs.core.compile import clip, compiled
+from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
+from psych_envs.envs.escitalopram_pkpd.state import (
+    INTERMEDIATE,
+    MAX_DOSE_MG,
+    POOR,
+    ULTRARAPID,
+    UNKNOWN,
+    Patient,
+)
+
+ACTIONS = (
+    "0 mg (placebo)",
+    "5 mg a day",
+    "10 mg a day",
+    "15 mg a day",
+    "20 mg a day",
+    "Keep the treatment and order a blood level",
+    "Switch to the second-line drug, or stay on it",
+)
+ORDER_LEVEL, SWITCH = 5, 6
+DOSE_STEP_MG = 5.0
+
+RESPONSE = 0.5
+"""A fall in HAMD-17 by this share is a response."""
+
+SMOOTHING = 0.5
+"""The weight of the newest rating in `smoothed_hamd`."""
+
+USUAL_DOSE_MG = 10.0
+WEEKS_BEFORE_RAISING = 4
+ADEQUATE_TRIAL_WEEKS = 8
+SEVERE_SIDE_EFFECTS = 0.5
+MILD_SIDE_EFFECTS = 0.25
+
+
+@compiled
+def prescribe(s: Patient, p: Parameters, action: int) -> None:
+    """Set the week's treatment. A dose replaces the second-line drug, and the other way round."""
+    keep = action == ORDER_LEVEL
+    second_line = s.second_line if keep else 1.0 * (action == SWITCH)
+    dose_mg = s.dose_mg if keep else DOSE_STEP_MG * action * (action != SWITCH)
+    same_drug = (second_line == s.second_line) & ((dose_mg > 0) == (s.dose_mg > 0))
+    s.weeks_on_drug = s.weeks_on_drug * same_drug + 1
+    s.weeks_on_dose = s.weeks_on_dose * (same_drug & (dose_mg == s.dose_mg)) + 1
+    s.just_switched = second_line > s.second_line
+    s.switches += s.just_switched
+    s.dose_mg, s.second_line, s.level_ordered = dose_mg, second_line, keep
+    if keep:
+        s.level_known, s.level_dose_mg = 1.0, dose_mg
+
+
+@compiled
+def chart(s: Patient, p: Parameters) -> None:
+    """Note the first rating, and the trend since."""
+    if s.step == 0:
+        s.baseline_hamd = s.smoothed_hamd = s.hamd
+        s.genotype_known = s.genotype != UNKNOWN
+    s.smoothed_hamd += SMOOTHING * (s.hamd - s.smoothed_hamd)
+    s.improvement = clip(1 - s.smoothed_hamd / max(s.baseline_hamd, 1.0), -1.0, 1.0)
+
+
+@compiled
+def dose_limit_mg(s: Patient, p: Parameters) -> float:
+    """The label's highest dose for the patient's age."""
+    return p.elderly_limit_mg if s.age_years >= p.elderly_years else MAX_DOSE_MG
+
+
+@compiled
+def _highest_action(s: Patient, p: Parameters) -> int:
+    """The label's limit, cut to a half or three quarters for slow metabolisers as DPWG advises."""
+    share = 0.5 if s.genotype == POOR else 0.75 if s.genotype == INTERMEDIATE else 1.0
+    return max(int(share * dose_limit_mg(s, p) / DOSE_STEP_MG), 1)
+
+
+@compiled
+def guideline(s: Patient, p: Parameters) -> int:
+    """Start at the usual dose, raise it once without a response, and then switch."""
+    if s.second_line or s.genotype == ULTRARAPID:
+        return SWITCH
+    highest = _highest_action(s, p)
+    if s.dose_mg == 0:
+        return 1 if s.genotype == POOR else min(int(USUAL_DOSE_MG / DOSE_STEP_MG), highest)
+    current = min(max(int(s.dose_mg / DOSE_STEP_MG), 1), highest)
+    if s.side_effects > SEVERE_SIDE_EFFECTS:
+        return current - 1 if current > 1 else SWITCH
+    if s.improvement >= RESPONSE or s.weeks_on_dose < WEEKS_BEFORE_RAISING:
+        return current
+    if current < highest and s.side_effects <= MILD_SIDE_EFFECTS:
+        return highest
+    return SWITCH if s.weeks_on_drug >= ADEQUATE_TRIAL_WEEKS else current
