@@ -21,13 +21,13 @@ class Parameters:
     days_per_step: int = parameter(1, "Time between visits", "days", 1, 30, "published")
 
     peak_relief: float = parameter(
-        0.75, "Symptoms that a drug can remove, at full response", "share", 0, 1, FITTED
+        0.8, "Symptoms that a drug can remove, at full response", "share", 0, 1, FITTED
     )
     wear_off_days: float = parameter(
-        25.0, "Time constant with which relief wears off", "days", 1, 1000, FITTED
+        21.0, "Time constant with which relief wears off", "days", 1, 1000, FITTED
     )
     natural_recovery: float = parameter(
-        0.23, "Symptoms that pass without treatment", "share", 0, 1, FITTED
+        0.27, "Symptoms that pass without treatment", "share", 0, 1, FITTED
     )
     recovery_days: float = parameter(
         60.0, "Time constant of natural recovery", "days", 1, 1000, "assumed"

@@ -30,11 +30,11 @@ class Parameters:
     )
     dose_step_mg: float = parameter(25.0, "Smallest change of dose", "mg", 1, 500, "published")
 
-    peak_effect: float = parameter(0.41, "Effect at the optimal dose, alpha", "", 0, 1, FITTED)
+    peak_effect: float = parameter(0.385, "Effect at the optimal dose, alpha", "", 0, 1, FITTED)
     response_spread: float = parameter(
-        0.375, "Width of the dose-response curve", "share of the optimal dose", 0.01, 10, FITTED
+        0.407, "Width of the dose-response curve", "share of the optimal dose", 0.01, 10, FITTED
     )
-    burden_weight: float = parameter(0.085, "Pull of the illness, lambda", "", 0, 1, FITTED)
+    burden_weight: float = parameter(0.09, "Pull of the illness, lambda", "", 0, 1, FITTED)
     mood_noise_sd: float = parameter(0.02, "SD of a step's mood change", "", 0, 1, "assumed")
     side_effect_per_mg: float = parameter(
         0.01, "Side effects for each mg above the optimal dose", "1/mg", 1e-6, 1, "assumed"
