@@ -1,0 +1,28 @@
+"""`psych-envs reproduce`."""
+
+from typing import Annotated
+
+import typer
+
+from psych_envs.cli.options import Json, Out
+from psych_envs.cli.output import progress_bar, show
+
+
+def command(
+    target: Annotated[
+        str, typer.Argument(metavar="ENV|FILE.toml", help="A paper's environment, or a protocol.")
+    ],
+    out: Out,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer seeds and less training, to see that it works.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a paper's own agent and protocol; write its table beside ours, and its figures."""
+    from psych_envs.papers.reproduction import reproduce
+    from psych_envs.report.reproduction import agreement_table, policy_table, verdict
+
+    with progress_bar(f"Reproducing {target}") as on_progress:
+        data = reproduce(target, out, quick, on_progress)
+    blocks = [agreement_table(data), policy_table(data)]
+    show(as_json, data, [*blocks, f"\n{verdict(data)}", f"Report: {data['report']}"])

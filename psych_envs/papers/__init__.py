@@ -1,0 +1,1 @@
+"""Reproducing the papers, and refitting the constants that they leave out."""

@@ -1,0 +1,108 @@
+"""When one of our figures agrees with a paper's."""
+
+import math
+from typing import Any, NotRequired
+
+import numpy as np
+
+from psych_envs.evaluation.comparison import Row
+from psych_envs.evaluation.intervals import Estimate, Z, mean_interval
+
+RULE = (
+    "We repeat the paper's experiment at its own size (one training run, its number of patients) "
+    "many times. Ours is the mean of the repeats, with a 95% interval over seeds. It agrees if it "
+    "lies within 1.96 standard deviations of the published figure, where the standard deviation "
+    "combines the scatter of one such experiment with the error of our mean, plus half the last "
+    "printed digit. Where the paper gives a range or a claim in words, or a fixed tolerance "
+    "applies, the note says so. A fitted figure that agrees is calibration, not reproduction."
+)
+
+
+class PaperRow(Row):
+    """A comparison, with the same figure under two policies that learn nothing.
+
+    Attributes:
+        random: Under random actions; absent or None where that has no meaning.
+        constant: Under the best constant action.
+    """
+
+    random: NotRequired[float | None]
+    constant: NotRequired[float | None]
+
+
+def seed_interval(values: Any, share: bool = False) -> Estimate:
+    """Student's interval for a mean over seeds; a share's is cut off at 0 and 1."""
+    estimate = mean_interval(np.array(values, float))
+    if share and estimate["low"] is not None and estimate["high"] is not None:
+        estimate["low"], estimate["high"] = max(estimate["low"], 0.0), min(estimate["high"], 1.0)
+    return estimate
+
+
+def within(
+    name: str,
+    published: float,
+    repeats: Any,
+    band: tuple[float, float],
+    *,
+    fitted: bool = False,
+    share: bool = False,
+    note: str = "",
+    random: float | None = None,
+    constant: float | None = None,
+) -> PaperRow:
+    """Compare against a band that is fixed beforehand; `note` should say where it comes from.
+
+    Args:
+        name: What is compared, with its unit.
+        published: The paper's figure.
+        repeats: Ours, one a seed, or one row of them a seed. NaN where it is undefined.
+        band: The least and greatest value that agree.
+        fitted: Whether a constant was fitted to `published`.
+        share: Print percentages.
+        note: The origin of the band, and the reason for any disagreement.
+        random: The figure under random actions.
+        constant: The figure under the best constant action.
+    """
+    ours = seed_interval(_by_seed(repeats), share)
+    mean = math.nan if ours["mean"] is None else ours["mean"]
+    return {
+        "name": name,
+        "published": published,
+        "ours": mean,
+        "low": ours["low"],
+        "high": ours["high"],
+        "fitted": fitted,
+        "agrees": bool(band[0] <= mean <= band[1]),
+        "agree_low": band[0],
+        "agree_high": band[1],
+        "share": share,
+        "note": note,
+        "random": random,
+        "constant": constant,
+    }
+
+
+def compare(name: str, published: float, repeats: Any, digit: float, **details: Any) -> PaperRow:
+    """Compare by `RULE`.
+
+    Args:
+        name: What is compared, with its unit.
+        published: The paper's figure.
+        repeats: The figure from experiments of the paper's size: one a seed, or one row a seed
+            if each trained agent meets several samples of patients.
+        digit: The size of the last digit that the paper prints, such as 0.1 for "63.6".
+        details: As for `within`.
+    """
+    values, seeds = np.ravel(repeats), _by_seed(repeats)
+    variance = _variance(values[~np.isnan(values)]) + _variance(seeds) / max(len(seeds), 1)
+    half = Z * math.sqrt(variance) + digit / 2
+    return within(name, published, repeats, (published - half, published + half), **details)
+
+
+def _variance(values: Any) -> float:
+    return float(np.var(values, ddof=1)) if len(values) > 1 else 0.0
+
+
+def _by_seed(repeats: Any) -> Any:
+    rows = np.asarray(repeats, float).reshape(len(repeats), -1)
+    return np.array([np.nanmean(row) for row in rows if not np.isnan(row).all()])
