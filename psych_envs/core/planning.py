@@ -6,16 +6,14 @@ from typing import Any
 
 from psych_envs.core.fields import Array
 
-Knots = Callable[[Any], Array]
-"""From the parameters, the values of a field at which to solve, in any order."""
-
 
 @dataclass(frozen=True)
 class Grid:
     """Backward induction, for discrete actions and a few fields that change.
 
     The traits and the axes must decide all future rewards, and the clock must not enter the
-    dynamics. Values are linear between knots and flat beyond the ends.
+    dynamics. An axis is a field with its knots, in any order. Values are linear between knots and
+    flat beyond the ends.
 
     Attributes:
         traits: The fixed fields that matter. Patients who agree on them share one solution.
@@ -26,10 +24,35 @@ class Grid:
     """
 
     traits: tuple[str, ...]
-    continuous: Mapping[str, Knots] = field(default_factory=dict)
-    discrete: Mapping[str, Knots] = field(default_factory=dict)
+    continuous: Mapping[str, Array] = field(default_factory=dict)
+    discrete: Mapping[str, Array] = field(default_factory=dict)
     draws: int = 16
     depth: int = 32
 
 
-Oracle = Grid
+@dataclass(frozen=True)
+class Search:
+    """Annealing of a plan of actions, along the path on which all noise takes its median.
+
+    Attributes:
+        depth: The most steps in a plan.
+        first_trials: How many changes to the plan are tried at the first visit.
+        trials: How many are tried at each later revision.
+        revise_every: The steps between revisions, which start from the true state.
+        heat: The loss of return that the search accepts at first, to leave a local optimum.
+        careful_steps: For this many steps of a plan the reward is averaged over the normal noise,
+            which keeps a margin from the edges of a reward with steps.
+        held: Continuous actions that are not searched, with their values.
+    """
+
+    depth: int
+    first_trials: int
+    trials: int
+    revise_every: int = 1
+    heat: float = 0.0
+    careful_steps: int = 0
+    held: Mapping[str, float] = field(default_factory=dict)
+
+
+Oracle = Callable[[Any], Grid | Search]
+"""From the parameters, how to plan."""

@@ -1,7 +1,8 @@
 """Circadian-v0, after a paper on PPO for sleep and circadian care in bipolar disorder."""
 
-from psych_envs.core.task import Task
+from psych_envs.core.task import Records, Task
 from psych_envs.envs.circadian import dynamics
+from psych_envs.envs.circadian.oracle import oracle
 from psych_envs.envs.circadian.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.circadian.parameters import Parameters
 from psych_envs.envs.circadian.state import Noise, Patient
@@ -34,5 +35,7 @@ TASK = Task(
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     limits=LIMITS,
+    records=Records(days=lambda p: 1),
     shift=SHIFT,
+    oracle=oracle,
 )

@@ -1,7 +1,8 @@
 """DepressionSwitch-v0, after "Reinforcement Learning-Based Personalized Depression Treatment"."""
 
-from psych_envs.core.task import Task
+from psych_envs.core.task import Records, Task
 from psych_envs.envs.depression_switch import care, dynamics
+from psych_envs.envs.depression_switch.oracle import oracle
 from psych_envs.envs.depression_switch.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.depression_switch.parameters import DRUGS, Parameters, steps
 from psych_envs.envs.depression_switch.state import HISTORY, INFO, PAPER, Noise, Patient
@@ -26,5 +27,7 @@ TASK = Task(
     steps=steps,
     subgroups=SUBGROUPS,
     limits=LIMITS,
+    records=Records(days=lambda p: p.days_per_step, treatment=("drug",), keep=care.NO_CHANGE),
     shift=SHIFT,
+    oracle=oracle,
 )

@@ -1,7 +1,8 @@
 """EscitalopramDose-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114449."""
 
-from psych_envs.core.task import Task
+from psych_envs.core.task import Records, Task
 from psych_envs.envs.escitalopram_dose import dynamics
+from psych_envs.envs.escitalopram_dose.oracle import oracle
 from psych_envs.envs.escitalopram_dose.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
 from psych_envs.envs.escitalopram_dose.state import Noise, Patient
@@ -25,5 +26,12 @@ TASK = Task(
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     limits=LIMITS,
+    records=Records(
+        days=lambda p: p.visit_days,
+        treatment=("dose_mg", "switched"),
+        doses={"dose_mg": "dose_change_mg"},
+        keep=dynamics.MAINTAIN,
+    ),
     shift=SHIFT,
+    oracle=oracle,
 )

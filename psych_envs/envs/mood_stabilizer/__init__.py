@@ -1,8 +1,8 @@
 """MoodStabilizer-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114925."""
 
-from psych_envs.core.task import Limit, Task
+from psych_envs.core.task import Limit, Records, Task
 from psych_envs.envs.mood_stabilizer import dynamics
-from psych_envs.envs.mood_stabilizer.oracle import ORACLE
+from psych_envs.envs.mood_stabilizer.oracle import oracle
 from psych_envs.envs.mood_stabilizer.outcomes import OUTCOMES, SUBGROUPS
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
 from psych_envs.envs.mood_stabilizer.state import Noise, Patient
@@ -43,6 +43,9 @@ TASK = Task(
             lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
         ),
     ),
+    records=Records(
+        treatment=("dose_mg",), doses={"dose_mg": "dose_change_mg"}, keep=dynamics.KEEP
+    ),
     shift={"depression_shape": (1.0, 0.0), "optimal_dose_mean_mg": 25.0},
-    oracle=ORACLE,
+    oracle=oracle,
 )

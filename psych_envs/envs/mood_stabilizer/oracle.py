@@ -26,9 +26,11 @@ def _moods(p: Parameters) -> Array:
     return np.clip(p.target_mood + np.concatenate([-distances, distances]), 0, 100)
 
 
-ORACLE = Grid(
-    traits=("depression", "anxiety", "responsiveness", "sensitivity", "optimal_dose_mg"),
-    continuous={"mood": _moods},
-    discrete={"dose_mg": _doses},
-    draws=12,
-)
+def oracle(p: Parameters) -> Grid:
+    """How to plan."""
+    return Grid(
+        traits=("depression", "anxiety", "responsiveness", "sensitivity", "optimal_dose_mg"),
+        continuous={"mood": _moods(p)},
+        discrete={"dose_mg": _doses(p)},
+        draws=12,
+    )

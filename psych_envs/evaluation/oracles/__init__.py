@@ -3,15 +3,22 @@
 from psych_envs.core.config import Config
 from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
+from psych_envs.core.planning import Grid
 from psych_envs.evaluation.actors import Actor
 from psych_envs.evaluation.oracles.grid import GridPlanner
+from psych_envs.evaluation.oracles.search import SearchPlanner
 
 MAX_EFFORT = 8
 
 
-def planner_for(engine: Engine, effort: int = 1) -> GridPlanner:
+def planner_for(engine: Engine, effort: int = 1) -> GridPlanner | SearchPlanner:
     """The solver that the task declares, for a batch that has just been reset."""
-    return GridPlanner(engine, engine.config.task.oracle, effort)
+    config = engine.config
+    assert config.task.oracle is not None
+    method = config.task.oracle(config.parameters)
+    if isinstance(method, Grid):
+        return GridPlanner(engine, method, effort)
+    return SearchPlanner(engine, method, effort)
 
 
 def oracle_actor(config: Config, effort: int = 1) -> Actor:

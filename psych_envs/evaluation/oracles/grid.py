@@ -5,8 +5,8 @@ import numpy as np
 from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Grid
-from psych_envs.evaluation.oracles.grid_kernels import Draws, Mesh, Rows, grid_kernels
-from psych_envs.evaluation.oracles.luck import one_step
+from psych_envs.evaluation.oracles.grid_kernels import Mesh, Rows, grid_kernels
+from psych_envs.evaluation.oracles.luck import even_draws
 
 MAX_VALUES = 32_000_000
 """How many values a batch keeps. Those of later steps are worked out again when they are due."""
@@ -16,10 +16,10 @@ LOOK_AHEAD_DRAWS = 8
 
 
 def _mesh(engine: Engine, grid: Grid, effort: int) -> Mesh:
-    layout, p = engine.config.task.layout, engine.config.parameters
-    axes = {name: np.unique(knots(p)) for name, knots in grid.discrete.items()}
+    layout = engine.config.task.layout
+    axes = {name: np.unique(knots) for name, knots in grid.discrete.items()}
     for name, knots in grid.continuous.items():
-        coarse = np.unique(knots(p))
+        coarse = np.unique(knots)
         places = np.arange((len(coarse) - 1) * effort + 1) / effort
         axes[name] = np.interp(places, np.arange(len(coarse)), coarse)
     sizes = np.array([len(values) for values in axes.values()], np.int64)
@@ -33,19 +33,6 @@ def _mesh(engine: Engine, grid: Grid, effort: int) -> Mesh:
         entry_of=np.zeros(sizes.prod(), np.int64),
         records=np.zeros(2, layout.dtype),
     )
-
-
-def _draws(engine: Engine, size: int) -> Draws:
-    missed = engine.config.realism.missed_dose_rate
-    cases = []
-    for taken, chance in ((1.0, 1 - missed), (0.0, missed)):
-        if chance:
-            number = size if chance >= 0.5 else max(size // 2, 1)
-            noise = one_step(engine.config.task.noise_layout, number)
-            cases.append((noise, np.full(number, taken), np.full(number, chance / number)))
-    noises, takens, chances = zip(*cases, strict=True)
-    noise = np.concatenate(noises, dtype=noises[0].dtype)
-    return Draws(noise, np.concatenate(takens), np.concatenate(chances))
 
 
 def _rows(rows: int, entries: int) -> Rows:
@@ -71,8 +58,8 @@ class GridPlanner:
         self._engine, self._depth, self._kernels = engine, grid.depth, grid_kernels(task)
         self._stay = 1 - engine.config.realism.dropout_rate
         self._mesh = _mesh(engine, grid, effort)
-        self._coarse = _draws(engine, grid.draws * effort)
-        self._fine = _draws(engine, grid.draws * effort * LOOK_AHEAD_DRAWS)
+        self._coarse = even_draws(engine.config, grid.draws * effort)
+        self._fine = even_draws(engine.config, grid.draws * effort * LOOK_AHEAD_DRAWS)
         entries = len(self._fine.chances) * len(self._mesh.corners)
         self._rows = _rows(len(self._mesh.entry_of) * len(task.actions), entries)
         traits = as_float(engine.state)[:, task.layout.indices(grid.traits)]

@@ -10,6 +10,7 @@ from psych_envs.core.compile import Builder, compiled
 from psych_envs.core.fields import Array
 from psych_envs.core.rules import rules_of
 from psych_envs.core.task import Task
+from psych_envs.evaluation.oracles.luck import Draws
 
 _ON_KNOT = 1e-9
 
@@ -36,14 +37,6 @@ class Mesh(NamedTuple):
     shares: Array
     entry_of: Array
     records: Array
-
-
-class Draws(NamedTuple):
-    """What may happen in one step: the noise, whether the dose is taken, and the chance of both."""
-
-    noise: Array
-    taken: Array
-    chances: Array
 
 
 class Rows(NamedTuple):

@@ -1,0 +1,89 @@
+"""Trajectory optimisation: anneal a plan, act on its first steps, and revise it."""
+
+import numpy as np
+
+from psych_envs.core.engine import Engine
+from psych_envs.core.fields import Array, as_float
+from psych_envs.core.planning import Search
+from psych_envs.evaluation.oracles.edits import continuous_edits, discrete_edits
+from psych_envs.evaluation.oracles.luck import median_draw, tail_draws
+from psych_envs.evaluation.oracles.search_kernels import Course, Model, search_kernels
+
+
+class SearchPlanner:
+    """The oracle of a `Search`, for one batch of patients.
+
+    Args:
+        engine: The batch, just reset.
+        search: The declaration.
+        effort: Multiplies the trials.
+    """
+
+    def __init__(self, engine: Engine, search: Search, effort: int = 1) -> None:
+        config, task = engine.config, engine.config.task
+        self._engine, self._search, self._effort = engine, search, effort
+        self._kernels = search_kernels(task)
+        self._model = Model(
+            engine.setup,
+            median_draw(config),
+            tail_draws(config),
+            search.careful_steps,
+            1 - config.realism.dropout_rate,
+        )
+        entries = len(task.actions) if task.continuous else 1
+        self._plans = np.zeros((engine.size, min(search.depth, config.steps), entries))
+        self._kernels["usual_care"](engine.state, self._plans, self._model, self._course())
+        for name, value in search.held.items():
+            self._plans[:, :, task.actions.index(name)] = value
+        self._planned_at = 0
+        self._worth = np.zeros(engine.size)
+        self._revise(0)
+
+    def _course(self) -> Course:
+        steps, layout = self._plans.shape[1], self._engine.config.task.layout
+        states = np.zeros(steps + 2, layout.dtype)
+        return Course(self._plans[0].copy(), states, np.zeros(steps + 1), np.ones(steps + 1))
+
+    def _trials(self, step: int) -> tuple[Array, Array]:
+        """The edits to try, and the loss that each may cause and still be kept."""
+        task, search = self._engine.config.task, self._search
+        rng, steps = np.random.default_rng(step), self._plans.shape[1]
+        trials = self._effort * (search.trials if step else search.first_trials)
+        if task.continuous:
+            free = np.flatnonzero([name not in search.held for name in task.actions])
+            edits = continuous_edits(rng, trials, steps, free)
+        else:
+            edits = discrete_edits(rng, trials, steps, len(task.actions))
+        # A revision starts from a good plan, which heat would only undo.
+        heat = (0.0 if step else search.heat) * np.linspace(1, 0, len(edits)) ** 3
+        return edits, heat * rng.exponential(size=len(edits))
+
+    def _revise(self, step: int) -> None:
+        engine, planned = self._engine, self._plans.shape[1]
+        ahead = np.arange(min(planned, engine.config.steps - step)) + step - self._planned_at
+        self._plans = np.take(self._plans, ahead, axis=1, mode="clip")
+        self._planned_at = step
+        who = np.flatnonzero(engine.ongoing)
+        cases = np.hstack([as_float(engine.state)[who], self._plans[who].reshape(len(who), -1)])
+        # Patients alike in every way are planned for once.
+        _, examples, group = np.unique(
+            cases.view(f"V{cases[0].nbytes}")[:, 0], return_index=True, return_inverse=True
+        )
+        state, plans = engine.state[who[examples]], self._plans[who[examples]]
+        worth = np.empty(len(examples))
+        self._kernels["anneal"](
+            state, plans, worth, self._model, *self._trials(step), self._course(), self._course()
+        )
+        self._plans[who], self._worth[who] = plans[group], worth[group]
+
+    def predicted(self) -> Array:
+        """The return of each patient's latest plan, which is exact only without noise."""
+        return self._worth.copy()
+
+    def act(self, obs: Array) -> Array:
+        """The planned actions. The observations are not needed: the true state is known."""
+        step = int(self._engine.state["step"].max())
+        if step - self._planned_at >= min(self._search.revise_every, self._plans.shape[1]):
+            self._revise(step)
+        actions = self._plans[:, step - self._planned_at]
+        return actions.copy() if self._engine.config.task.continuous else actions[:, 0].astype(int)
