@@ -1,0 +1,38 @@
+"""`psych-envs validate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from psych_envs.cli.options import Env, Json, Seed
+from psych_envs.cli.output import show
+from psych_envs.core.files import refuse_to_overwrite
+from psych_envs.core.text import DISCLAIMER
+
+
+def command(
+    env: Env,
+    out: Annotated[Path | None, typer.Option(help="Write a report into this new folder.")] = None,
+    patients: Annotated[int | None, typer.Option(help="How many in each arm.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Run virtual trials, and show their results beside published figures."""
+    from psych_envs.report.forest import forest_table
+    from psych_envs.report.validation_text import headline, validation_table
+    from psych_envs.validation.validate import validate
+
+    if out:
+        refuse_to_overwrite(out)
+    data = validate(env, patients, seed)
+    blocks = [validation_table(data), forest_table(data["rows"])]
+    closing = [f"\n{headline(data)}", DISCLAIMER]
+    if out:
+        from psych_envs.report.page import publish
+        from psych_envs.report.results import Results
+
+        report = publish(out, Results("validation", data))
+        data = data | {"report": report}
+        closing.append(f"Report: {report}")
+    show(as_json, data, [*blocks, *closing])

@@ -1,0 +1,1 @@
+"""Virtual trials beside published figures: one module for each task that has them."""
