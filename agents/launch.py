@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 import pydantic
 from pydantic import BaseModel, ConfigDict, Field
 
-from psych_envs.catalog import configure, plain_id
+from psych_envs.catalog import configure
 from psych_envs.core.errors import InputError, unknown
 
 Algorithm = Literal["q", "dqn", "ddqn", "ppo"]
@@ -140,6 +140,13 @@ class Launch(Strict):
     network: Network = Network()
     exploration: Exploration = Exploration()
 
+    @pydantic.field_validator("environment")
+    @classmethod
+    def _names_no_code(cls, keywords: dict[str, Any]) -> dict[str, Any]:
+        if "task" in keywords:
+            raise InputError("the task comes from `env`; register yours with psych_envs.register")
+        return keywords
+
     def but(self, **changes: Any) -> "Launch":
         """This launch with settings changed; tables are merged key by key."""
         table = self.model_dump()
@@ -171,4 +178,4 @@ def tuned_launch(env_id: str, algo: str, **environment: Any) -> Launch:
         if theirs.items() <= config.keywords.items() and len(theirs) > best:
             path, best = candidate, len(theirs)
     launch = read_launch(path)
-    return launch.but(env=plain_id(env_id), environment=environment)
+    return launch.but(env=env_id, environment=environment)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from pydantic import Field
 
 from psych_envs.agents.launch import Launch, Strict, validated
 from psych_envs.agents.models import build_policy, build_table
@@ -66,7 +67,7 @@ class Run(Strict):
         curve: (steps, seconds, validation return) as training went.
     """
 
-    env_id: str
+    env_id: str = Field(pattern="^[^:]+$")  # With "module:id", a folder could name code to import.
     task: str
     parameters: dict[str, Any]
     observation: str
@@ -84,7 +85,7 @@ class Run(Strict):
     @property
     def inherited_keywords(self) -> dict[str, Any]:
         """The keywords that the policy needs wherever it runs: all but the choice of patients."""
-        dropped = ("task", "split", "cohort", "cohort_seed")
+        dropped = ("split", "cohort", "cohort_seed")
         kept = {k: v for k, v in self.launch.environment.items() if k not in dropped}
         return kept | {"observation": self.observation}
 

@@ -1,6 +1,7 @@
 """Training from a launch into a run folder."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -16,7 +17,7 @@ from psych_envs.agents.launch import Launch, tuned_launch
 from psych_envs.agents.models import check_fit
 from psych_envs.agents.runs import Observed, Policy, Run, load_policy, read_run, write_run
 from psych_envs.agents.trainees import NetworkTrainee, TableTrainee
-from psych_envs.catalog import configure
+from psych_envs.catalog import configure, plain_id
 from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import refuse_to_overwrite, to_json
@@ -69,7 +70,7 @@ def run_launch(
     else:
         refuse_to_overwrite(folder, "choose another --out, or pass --resume to carry on with it")
 
-    with _lean_torch():
+    with lean_torch():
         trainee = (
             TableTrainee(run, config) if launch.algo == "q" else NetworkTrainee(run, config, device)
         )
@@ -105,14 +106,20 @@ def _learn(trainee: TableTrainee | NetworkTrainee, journal: Journal) -> None:
 
 
 @contextlib.contextmanager
-def _lean_torch() -> Iterator[None]:
-    """Small networks run fastest on one thread, and without checks on every distribution."""
+def lean_torch() -> Iterator[None]:
+    """Small networks run fastest on one thread, and without checks on every distribution.
+
+    SB3's dict for each transition sets off full garbage collections, so the objects that exist
+    already, most of them torch's, are set aside meanwhile.
+    """
+    gc.freeze()
     threads, validate = torch.get_num_threads(), Distribution._validate_args
     torch.set_num_threads(1)
     Distribution.set_default_validate_args(False)
     try:
         yield
     finally:
+        gc.unfreeze()
         torch.set_num_threads(threads)
         Distribution.set_default_validate_args(validate)
 
@@ -121,7 +128,7 @@ def _describe(launch: Launch, config: Config) -> Run:
     space = config.observation_space()
     entries = zip(config.observed.items(), config.divisors, space.low, space.high, strict=True)
     return Run(
-        env_id=launch.env,
+        env_id=plain_id(launch.env),
         task=config.task.name,
         parameters=vars(config.parameters) | vars(config.realism),
         observation=config.observation,

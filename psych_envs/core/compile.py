@@ -27,7 +27,7 @@ def compiled(function: F) -> F:
 
 def compiled_apart(function: F) -> F:
     """Like `compiled`, for rare or large code that would bloat its caller's loop."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=False, **_OPTIONS)(function))
 
 
 @compiled

@@ -31,15 +31,16 @@ def _box_is_valid(action: Array, setup: Any) -> bool:
 
 
 @compiled
-def _load_discrete(action: Any, setup: Any) -> Any:
+def _load_discrete(action: Any, held: Array) -> Any:
     return action
 
 
 @compiled
-def _load_box(action: Array, setup: Any) -> Any:
-    for j in range(len(setup.action)):
-        setup.action[j] = clip(action[j], -1.0, 1.0)
-    return setup.action
+def _load_box(action: Array, held: Array) -> Any:
+    # Without numba's runtime, only an array that came in as an argument can be returned.
+    for j in range(len(held)):
+        held[j] = clip(action[j], -1.0, 1.0)
+    return held
 
 
 @compiled
@@ -80,7 +81,7 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     ) -> tuple[float, int]:
         if slots[0].status != ONGOING or not valid(action, setup[0]):
             return 0.0, BAD_ACTION
-        reward = advance(0, state[0], slots[0], clinics, setup[0], load(action, setup[0]))
+        reward = advance(0, state[0], slots[0], clinics, setup[0], load(action, setup[0].action))
         observe(0, state[0], clinics, setup[0], obs, info)
         return reward, slots[0].status
 
@@ -100,7 +101,7 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
             s, slot = state[i], slots[i]
             reward, status = 0.0, ONGOING
             if slot.status == ONGOING:
-                reward = advance(i, s, slot, clinics, setup, load(actions[i], setup))
+                reward = advance(i, s, slot, clinics, setup, load(actions[i], setup.action))
                 status = slot.status
             elif restart:
                 begin(i, s, slot, clinics, setup, _next_in_cohort(slot, cohort))
@@ -124,7 +125,7 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     @build.kernel
     def prescribe(charts: Array, setup: Array, actions: Array) -> None:
         for i in range(len(charts)):
-            write_treatment(charts[i], setup[0].p, load(actions[i], setup[0]))
+            write_treatment(charts[i], setup[0].p, load(actions[i], setup[0].action))
 
     @build.kernel
     def chart(charts: Array, setup: Array) -> None:

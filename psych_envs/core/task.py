@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from psych_envs.core.layout import Layout
+from psych_envs.core.planning import Oracle
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,29 @@ class Limit:
     broken: Callable[[Any, Any, Any], Any]
 
 
+@dataclass(frozen=True)
+class Records:
+    """How a real patient's records state what the actions did.
+
+    Attributes:
+        days: From the parameters, the days between visits; None if the model has no calendar.
+        treatment: The treatment fields that each record states, from which the action is worked
+            out. Without any, records must name the action.
+        doses: Those of them that may hold an amount which no action gives, each with the field
+            that holds its last change, if there is one.
+        tests: The measurements that exist only when ordered, each with the field that says so.
+        opens_with_tests: `chart` takes in a test result at the first visit.
+        keep: The action that an unchanged treatment stands for, where several would fit.
+    """
+
+    days: Callable[[Any], float] | None = None
+    treatment: tuple[str, ...] = ()
+    doses: Mapping[str, str | None] = field(default_factory=dict)
+    tests: Mapping[str, str] = field(default_factory=dict)
+    opens_with_tests: bool = False
+    keep: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """One environment. Nothing outside its folder knows more of it than this.
@@ -73,6 +97,7 @@ class Task:
         check: Raises `InputError` for parameters that are valid alone but not together.
         subgroups: By name, which patients belong, from the first state records and parameters.
         limits: What a recommendation must respect.
+        records: How the recommender reads real patients' records.
         shift: The change in each parameter for `population_shift=1`, toward harder patients.
         oracle: How `psych_envs.evaluation.oracles` plans for this task, if it can.
     """
@@ -98,8 +123,9 @@ class Task:
     check: Callable[[Any], None] | None = None
     subgroups: Mapping[str, Callable[[Any, Any], Any]] = field(default_factory=dict)
     limits: tuple[Limit, ...] = ()
+    records: Records = field(default_factory=Records)
     shift: Mapping[str, Any] = field(default_factory=dict)
-    oracle: Any = None
+    oracle: Oracle | None = None
 
     @functools.cached_property
     def layout(self) -> Layout:

@@ -26,14 +26,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def baseline_returns(name: str, config: Config, patients: int, seed: int) -> Array:
-    """A baseline's return for each patient, kept on disk since the oracle's can take a while."""
+def _oracle_rollout(config: Config, patients: int, seed: int) -> Columns:
+    """The oracle's rollout, kept on disk since it can take a while."""
     from psych_envs.evaluation.oracles import oracle_actor
 
     def compute() -> Array:
-        return rollout(actor_for(name, config), config, patients, seed)["return"]
+        columns = rollout(oracle_actor(config), config, patients, seed)
+        return np.rec.fromarrays(list(columns.values()), names=list(columns))
 
-    return cached(config, [name, patients, seed], compute, oracle_actor)
+    records = cached(config, ["oracle", patients, seed], compute, oracle_actor)
+    return {name: np.array(records[name]) for name in records.dtype.names or ()}
+
+
+def _columns(policy: Any, config: Config, patients: int, seed: int) -> tuple[str, Columns]:
+    if isinstance(policy, str) and policy == "oracle":
+        return policy, _oracle_rollout(config, patients, seed)
+    actor = actor_for(policy, config)
+    return actor.name, rollout(actor, config, patients, seed)
+
+
+def baseline_returns(name: str, config: Config, patients: int, seed: int) -> Array:
+    """A baseline's return for each patient."""
+    return _columns(name, config, patients, seed)[1]["return"]
 
 
 class Evaluation(Mapping[str, Any]):
@@ -167,5 +181,5 @@ def evaluate(
         kwargs: As for `gym.make`.
     """
     config = config_for(policy, env_id, split=split, **kwargs)
-    actor = actor_for(policy, config)
-    return Evaluation(env_id, actor.name, config, seed, rollout(actor, config, patients, seed))
+    name, columns = _columns(policy, config, patients, seed)
+    return Evaluation(env_id, name, config, seed, columns)
