@@ -39,7 +39,7 @@ class Patient(State):
         "Last dose change", "mg", lambda p: -p.max_dose_mg, "max_dose_mg", scale=20
     )
     past_onset: float = treatment("The drug was past its onset when last prescribed", "", 0, 1)
-    switched: float = treatment("Last action was a switch", "", 0, 1)
+    switched: float = treatment("Last action was a switch", "", 0, 1, whole=True)
     switches: float = treatment("Switches so far", "", 0, "horizon", scale="horizon", whole=True)
 
     severity: float = derived("Severity class", choices=SEVERITY, scale=2)

@@ -1,6 +1,6 @@
 """EscitalopramPKPD-v0: escitalopram for depression, in patients calibrated to published trials."""
 
-from psych_envs.core.task import Task
+from psych_envs.core.task import Records, Task
 from psych_envs.envs.escitalopram_pkpd import clinic, dynamics, outcomes, population, state
 from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 
@@ -24,5 +24,11 @@ TASK = Task(
     check=population.check,
     subgroups=outcomes.SUBGROUPS,
     limits=outcomes.LIMITS,
+    records=Records(
+        days=lambda p: 7,
+        treatment=("dose_mg", "second_line"),
+        doses={"dose_mg": None},
+        tests={"level_ng_ml": "level_ordered"},
+    ),
     shift=outcomes.SHIFT,
 )

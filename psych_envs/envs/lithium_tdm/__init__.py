@@ -1,6 +1,6 @@
 """LithiumTDM-v0: a year of lithium maintenance with therapeutic drug monitoring."""
 
-from psych_envs.core.task import Task
+from psych_envs.core.task import Records, Task
 from psych_envs.envs.lithium_tdm import clinic, dynamics
 from psych_envs.envs.lithium_tdm.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.lithium_tdm.parameters import Parameters
@@ -25,5 +25,13 @@ TASK = Task(
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     limits=clinic.LIMITS,
+    records=Records(
+        days=lambda p: 7,
+        treatment=("dose_mg",),
+        doses={"dose_mg": "dose_change_mg"},
+        tests={"level_mmol_l": "level_ordered"},
+        opens_with_tests=True,
+        keep=dynamics.KEEP,
+    ),
     shift=SHIFT,
 )
