@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
@@ -17,7 +18,7 @@ from psych_envs.agents.networks import Attention, LayerNormPolicy, Standardise
 from psych_envs.agents.ppo import OptionalBaselinePPO
 from psych_envs.agents.tabular import QLearner
 from psych_envs.core.config import Config
-from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.errors import InputError, count, number, unknown
 
 _CLASSES: dict[str, Any] = {"dqn": BatchDQN, "ddqn": DoubleDQN, "ppo": OptionalBaselinePPO}
 # The launch has settings of its own for these.
@@ -26,6 +27,17 @@ _NOT_AGENT_KEYS = (
     *("tensorboard_log", "observation_space", "action_space", "_init_setup_model"),
     *("exploration_fraction", "exploration_initial_eps", "exploration_final_eps"),
 )
+_MAX_BUFFER = 50_000_000
+# SB3 takes any value for these, and fails late or learns nonsense.
+_RANGES: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("gamma", "gae_lambda", "tau", "learning_rate"), (0.0, 1.0)),
+    **dict.fromkeys(("clip_range", "ent_coef", "vf_coef", "max_grad_norm"), (0.0, 1e6)),
+    **dict.fromkeys(("n_steps", "n_epochs", "batch_size", "buffer_size"), (1, _MAX_BUFFER)),
+    **dict.fromkeys(("train_freq", "target_update_interval"), (1, 10**9)),
+    **dict.fromkeys(("target_update_episodes", "target_update_gradient_steps"), (1, 10**9)),
+    "gradient_steps": (-1, 10**6),
+    "learning_starts": (0, 10**9),
+}
 
 
 def check_fit(launch: Launch, config: Config) -> None:
@@ -42,9 +54,14 @@ def check_fit(launch: Launch, config: Config) -> None:
     classes = [base for base in learner.__mro__ if "common" not in base.__module__]
     keys = {key for base in classes for key in inspect.signature(base).parameters}
     keys -= set(_NOT_AGENT_KEYS)
-    for key in launch.agent:
+    for key, value in launch.agent.items():
         if key not in keys:
             raise unknown(f"{launch.algo} setting", key, sorted(keys))
+        if key in _RANGES:
+            low, high = _RANGES[key]
+            number(key, value, low, high, whole=isinstance(high, int))
+    if launch.algo == "ppo":
+        count("n_steps x n_envs", launch.agent.get("n_steps", 2048) * launch.n_envs, _MAX_BUFFER, 2)
 
 
 def _policy_recipe(launch: Launch) -> tuple[Any, dict[str, Any]]:
@@ -66,15 +83,13 @@ def build_model(launch: Launch, env: VecEnv, device: str) -> Any:
     policy, options = _policy_recipe(launch)
     settings = dict(launch.agent)
     if launch.anneal:
-        from stable_baselines3.common.utils import LinearSchedule
-
         settings["learning_rate"] = LinearSchedule(settings.get("learning_rate", 3e-4), 0, 1)
     try:
         return _CLASSES[launch.algo](
             policy, env, policy_kwargs=options, seed=launch.seed, device=device, **settings
         )
     except (AssertionError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot build {launch.algo} from {launch.agent}: {error}") from error
+        raise InputError(f"cannot build {launch.algo} on {device!r}: {error}") from error
 
 
 def build_policy(launch: Launch, observations: spaces.Box, actions: spaces.Space[Any]) -> Any:

@@ -14,16 +14,34 @@ if TYPE_CHECKING:
     from psych_envs.adapters.sb3 import make_sb3_vec
     from psych_envs.agents.runs import load_policy
     from psych_envs.agents.training import train
+    from psych_envs.data.datasets import read_dataset, write_dataset
     from psych_envs.evaluation.evaluate import evaluate
+    from psych_envs.explain.recommender import Recommender
+    from psych_envs.offline.evaluate import evaluate_offline
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "evaluate", "load_policy", "make_sb3_vec", "register", "train"]
+__all__ = [
+    "InputError",
+    "Recommender",
+    "evaluate",
+    "evaluate_offline",
+    "load_policy",
+    "make_sb3_vec",
+    "read_dataset",
+    "register",
+    "train",
+    "write_dataset",
+]
 
 _LAZY = {
+    "Recommender": "explain.recommender",
     "evaluate": "evaluation.evaluate",
+    "evaluate_offline": "offline.evaluate",
     "load_policy": "agents.runs",
     "make_sb3_vec": "adapters.sb3",
+    "read_dataset": "data.datasets",
     "train": "agents.training",
+    "write_dataset": "data.datasets",
 }
 
 # In a checkout, `agents` and `experiments` lie beside this folder; a wheel puts them inside.

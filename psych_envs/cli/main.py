@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from psych_envs.cli import commands
+from psych_envs.cli.options import importable_from_here
 from psych_envs.core.errors import InputError
 
 
@@ -27,6 +28,7 @@ def build_app() -> typer.Typer:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    importable_from_here()
     command = typer.main.get_command(build_app())
     try:
         status = command.main(list(arguments) or ["--help"], "psych-envs", standalone_mode=False)

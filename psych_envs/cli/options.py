@@ -38,10 +38,10 @@ def keywords(settings: list[str] | None) -> dict[str, Any]:
     return pairs
 
 
-def importable_from_here() -> None:
-    """Let "module:name" find the user's files, as `python -m` would."""
-    if "" not in sys.path:
-        sys.path.append("")
+def importable_from_here(*folders: Path) -> None:
+    """Let "module:name" find the user's files in the working folder and in `folders`."""
+    paths = (str(folder.resolve()) for folder in (Path(), *folders))
+    sys.path += [path for path in paths if path not in sys.path]
 
 
 def named_policy(name: str) -> Any:
@@ -56,7 +56,6 @@ def named_policy(name: str) -> Any:
         return load_policy(name)
     if ":" not in name:
         raise InputError(f"no policy {name!r}. {POLICY_HELP}")
-    importable_from_here()
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

@@ -44,7 +44,13 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False)
-    with bar, contextlib.redirect_stdout(sys.stderr):
-        task = bar.add_task(escape(label), total=1)
-        yield lambda share: bar.update(task, completed=share)
-        bar.update(task, completed=1)
+    task = bar.add_task(escape(label), total=1)
+    with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as shown:
+
+        def update(share: float) -> None:
+            if not bar.live.is_started:  # Not before, so that a refusal stays one line.
+                shown.enter_context(bar)
+            bar.update(task, completed=share)
+
+        yield update
+        update(1)

@@ -52,12 +52,17 @@ def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path.parent} holds no {kind}: {path.name} is missing") from error
     except ValueError as error:
         raise InputError(f"{path} is damaged or cut short: {error}") from error
+    return checked_format(document, path, kind, version)
+
+
+def checked_format(document: Any, origin: object, kind: str, version: int) -> dict[str, Any]:
+    """`document`, if its header names this format and no newer version."""
     if not isinstance(document, dict) or document.get("format") != kind:
-        raise InputError(f"{path} is not a psych_envs {kind}")
+        raise InputError(f"{origin} is not a psych_envs {kind}")
     found = document.get("format_version")
     if not isinstance(found, int) or found > version:
         raise InputError(
-            f"{path} has format version {found}, newer than this release reads ({version}); "
+            f"{origin} has format version {found}, newer than this release reads ({version}); "
             "upgrade psych_envs"
         )
     return document

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from psych_envs.catalog import configure
 from psych_envs.cli.options import POLICY_HELP, Env, Json, Seed, Set, keywords, named_policy
 from psych_envs.cli.output import show
 from psych_envs.core.files import refuse_to_overwrite, whole_or_absent
@@ -27,6 +28,7 @@ def command(
     from psych_envs.evaluation.evaluate import evaluate
     from psych_envs.evaluation.summary import summary_blocks
 
+    configure(env, **keywords(settings))  # So that no key can pass for one of our own arguments.
     if table:
         refuse_to_overwrite(table, "choose another --table")
     with contextlib.redirect_stdout(sys.stderr):

@@ -12,6 +12,7 @@ def _time_in_range(s: Array) -> Array:
 
 OUTCOMES = {
     "mood_change": Outcome("Mood change", "points", lambda s, p: s["mood"] - s["baseline_mood"]),
+    "mean_mood": Outcome("Mean mood", "points", lambda s, p: s["mood_sum"] / s["step"]),
     "improved": Outcome("Mood rose", "share", lambda s, p: s["mood"] > s["baseline_mood"]),
     "time_in_range": Outcome("Time in range", "share of steps", lambda s, p: _time_in_range(s)),
     "half_in_range": Outcome(

@@ -52,6 +52,7 @@ class Patient(State):
     earlier_mood_change: float = derived("Mood change before that", "points", -100, 100, scale=100)
 
     steps_in_range: float = latent("Steps that ended in the therapeutic range", "steps")
+    mood_sum: float = latent("Mood, summed over the steps", "points")
     overdose_steps: float = latent("Steps over 20% above the optimal dose", "steps")
     worst_side_effects: float = latent("Worst side effects so far", "index")
 

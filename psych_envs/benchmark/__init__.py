@@ -1,0 +1,1 @@
+"""Environments x agents x seeds, with statistics that count both seeds and patients."""

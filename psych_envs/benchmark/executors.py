@@ -1,0 +1,77 @@
+"""Running jobs on local processes or on a Slurm cluster."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+
+import joblib
+
+from psych_envs.benchmark.jobs import run_job, stored_result
+from psych_envs.benchmark.plan import Job, Plan
+from psych_envs.core.errors import InputError, require_extra
+
+Finished = Iterator[tuple[Job, str | None]]
+"""Each job as it ends, with the cause if it failed."""
+
+
+def execute(plan: Plan, jobs: list[Job], folder: Path) -> Finished:
+    """Run `jobs` as the plan says."""
+    arguments = (folder.resolve(), [str(Path(path).resolve()) for path in sys.path])
+    if plan.executor == "joblib":
+        return _on_processes(jobs, plan.workers or joblib.cpu_count(), *arguments)
+    return _through_submitit(plan, jobs, *arguments)
+
+
+def _named(job: Job, folder: Path, import_paths: list[str]) -> tuple[Job, str | None]:
+    return job, run_job(job, folder, import_paths)
+
+
+def _in_parallel(jobs: list[Job], workers: int, folder: Path, import_paths: list[str]) -> Finished:
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        parallel = joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")
+        yield from parallel(joblib.delayed(_named)(job, folder, import_paths) for job in jobs)
+
+
+def _on_processes(jobs: list[Job], workers: int, folder: Path, paths: list[str]) -> Finished:
+    waiting = {job.path: job for job in jobs}
+    while waiting:
+        try:
+            for job, cause in _in_parallel(list(waiting.values()), workers, folder, paths):
+                del waiting[job.path]
+                yield job, cause
+        except BrokenExecutor:
+            # A process that dies takes the pool with it, and does not say whose it was. Those that
+            # may have been running get a pool each; the rest then go on together.
+            for job in list(waiting.values())[: workers + 1]:
+                del waiting[job.path]
+                try:
+                    done = stored_result(job, folder)
+                    yield from [(job, None)] if done else _in_parallel([job], 2, folder, paths)
+                except BrokenExecutor:
+                    yield job, "its process died: a crash, a kill or too little memory"
+
+
+def _through_submitit(plan: Plan, jobs: list[Job], folder: Path, paths: list[str]) -> Finished:
+    submitit = require_extra("submitit", "slurm")
+    try:
+        executor = submitit.AutoExecutor(
+            folder / "submitit", cluster="slurm" if plan.executor == "slurm" else "local"
+        )
+        # submitit's own limit of five minutes would cut long jobs short.
+        executor.update_parameters(**{"name": "psych-envs", "timeout_min": 120, **plan.slurm})
+    except (RuntimeError, NameError, AssertionError) as error:
+        raise InputError(f"cannot submit to {plan.executor}: {error}") from error
+    # Slurm queues an array of up to 1,000 by default; the local executor starts all at once.
+    wave = 1000 if plan.executor == "slurm" else plan.workers or joblib.cpu_count()
+    for first in range(0, len(jobs), wave):
+        part = jobs[first : first + wave]
+        submitted = executor.map_array(run_job, part, [folder] * len(part), [paths] * len(part))
+        try:
+            for job, handle in zip(part, submitted, strict=True):
+                error = handle.exception()
+                yield job, f"{type(error).__name__}: {error}" if error else handle.result()
+        except KeyboardInterrupt:
+            for handle in submitted:
+                handle.cancel(check=False)
+            raise

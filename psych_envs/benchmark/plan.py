@@ -1,0 +1,152 @@
+"""A benchmark's launch file, and the jobs that it asks for."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+from pydantic import Field
+
+from psych_envs.agents.launch import Algorithm, Launch, Strict, read_toml, tuned_launch, validated
+from psych_envs.catalog import configure, plain_id, variant_id
+from psych_envs.core.errors import InputError
+from psych_envs.core.realism import LEVELS
+from psych_envs.evaluation.policies import BASELINES
+
+MAX_JOBS = 100_000
+
+
+class Entrant(Strict):
+    """One row of the leaderboard. Give exactly one of `algo`, `sb3`, `train` and `policy`.
+
+    Attributes:
+        name: For the tables.
+        algo: One of our learners, with its tuned settings and `settings` on top.
+        sb3: "module:Class" of an SB3 or sb3-contrib learner; `settings` go to the class.
+        train: "module:function"; `function(env_id, seed, **settings)` returns a policy.
+        policy: "module:name" of a policy that needs no training.
+        envs: Where it competes; by default wherever it fits.
+        steps: For `sb3`, transitions to train on.
+        n_envs: For `sb3`, patients treated at once.
+        settings: See above.
+    """
+
+    name: str = Field(min_length=1, max_length=80)
+    algo: Algorithm | None = None
+    sb3: str | None = None
+    train: str | None = None
+    policy: str | None = None
+    envs: list[str] | None = None
+    steps: int = Field(200_000, ge=1, le=10**11)
+    n_envs: int = Field(16, ge=1, le=65_536)
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @pydantic.model_validator(mode="after")
+    def _has_one_source(self) -> "Entrant":
+        if (
+            sum(source is not None for source in (self.algo, self.sb3, self.train, self.policy))
+            != 1
+        ):
+            raise InputError(f"{self.name!r} needs exactly one of algo, sb3, train and policy")
+        if not self.sb3 and {"steps", "n_envs"} & self.model_fields_set:
+            raise InputError(f"{self.name!r}: steps and n_envs go under settings, except for sb3")
+        return self
+
+
+class Job(Strict):
+    """One policy on one environment. A stored result is reused only for an equal job."""
+
+    env: str
+    name: str
+    seed: int | None
+    patients: int
+    patient_seed: int
+    levels: list[str]
+    source: dict[str, Any] = Field(default_factory=dict)
+    launch: Launch | None = None
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return f"{self.name} on {self.env}" + ("" if self.seed is None else f", seed {self.seed}")
+
+    @property
+    def path(self) -> Path:
+        """Its own relative folder."""
+        return Path(
+            _slug(self.env), _slug(self.name), "all" if self.seed is None else str(self.seed)
+        )
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w-]", "_", name)
+
+
+class Plan(Strict):
+    """A benchmark.
+
+    Attributes:
+        title: For the page.
+        envs: Registered ids, or "module:id".
+        seeds: Training seeds.
+        patients: Held-out patients for each environment.
+        patient_seed: Names them.
+        levels: Realism levels at which every policy is also evaluated, without retraining.
+        agents: The entrants. The four baselines always take part.
+        executor: "joblib" for local processes; "slurm" or "submitit-local" through submitit.
+        workers: Local processes; by default one a core.
+        slurm: Passed to submitit's `update_parameters`, such as `slurm_partition`.
+    """
+
+    title: str = "Leaderboard"
+    envs: list[str] = Field(min_length=1)
+    seeds: list[pydantic.conint(ge=0, lt=2**32)] = Field([0, 1, 2, 3, 4], min_length=1)  # type: ignore[valid-type]
+    patients: int = Field(2000, ge=2, le=100_000)
+    patient_seed: int = Field(0, ge=0)
+    levels: list[Literal[tuple(LEVELS)]] = Field(default_factory=list)  # type: ignore[valid-type]
+    agents: list[Entrant] = Field(default_factory=list)
+    executor: Literal["joblib", "slurm", "submitit-local"] = "joblib"
+    workers: int | None = Field(None, ge=1, le=4096)
+    slurm: dict[str, Any] = Field(default_factory=dict)
+
+    @pydantic.model_validator(mode="after")
+    def _has_no_repeats(self) -> "Plan":
+        names = [_slug(name).lower() for name in (*BASELINES, *(a.name for a in self.agents))]
+        for kind, values in (("agent", names), ("env", self.envs), ("seed", self.seeds)):
+            if len(set(values)) < len(values):
+                raise InputError(f"{kind} {max(values, key=values.count)!r} is there twice")
+        if len(self.envs) * len(self.seeds) * len(self.agents) > MAX_JOBS:
+            raise InputError(f"a benchmark may have {MAX_JOBS:,} jobs at most")
+        for agent in self.agents:
+            if stray := set(agent.envs or ()) - set(self.envs):
+                raise InputError(f"{agent.name!r} names {min(stray)!r}, which is not in envs")
+        return self
+
+    def jobs(self) -> list[Job]:
+        """Every job, checked as far as it can be without running it."""
+        jobs = []
+        for env in self.envs:
+            config = configure(env)
+            for level in self.levels:
+                plain_id(variant_id(env, level))
+            shared: dict[str, Any] = {"env": env, "levels": self.levels}
+            shared |= {"patients": self.patients, "patient_seed": self.patient_seed}
+            baselines = [name for name in BASELINES if name != "oracle" or config.task.oracle]
+            jobs += [Job(name=name, seed=None, **shared) for name in baselines]
+            for agent in self.agents:
+                unfit = config.task.continuous and agent.algo not in (None, "ppo")
+                if env not in agent.envs if agent.envs else unfit:
+                    continue
+                source = agent.model_dump(exclude={"name", "envs"}, exclude_unset=True)
+                tuned = agent.algo and tuned_launch(env, agent.algo).but(**agent.settings)
+                for seed in [None] if agent.policy else self.seeds:
+                    launch = tuned.but(seed=seed) if tuned else None
+                    jobs.append(
+                        Job(name=agent.name, seed=seed, source=source, launch=launch, **shared)
+                    )
+        return jobs
+
+
+def read_plan(path: Path, **changes: Any) -> Plan:
+    """The benchmark in a TOML file, with `changes` to its top-level keys."""
+    return validated(Plan, read_toml(path) | changes, path)

@@ -1,0 +1,50 @@
+"""Running a plan into a folder, taking up whatever already finished there."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from psych_envs.benchmark.executors import execute
+from psych_envs.benchmark.jobs import stored_result
+from psych_envs.benchmark.plan import Plan
+from psych_envs.benchmark.standings import standings
+from psych_envs.catalog import configure
+from psych_envs.core.errors import InputError
+from psych_envs.core.files import read_json, refuse_to_overwrite, to_json, write_json
+from psych_envs.report.results import Results
+
+FORMAT, VERSION = "benchmark", 1
+
+
+def run_benchmark(
+    plan: Plan,
+    folder: Path,
+    resume: bool = False,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Results:
+    """Run every job that `folder` lacks, and return the standings.
+
+    The same plan carries on by itself. A changed one needs `resume`, since its standings will
+    replace the stored ones; finished jobs are kept either way.
+    """
+    jobs, marker = plan.jobs(), folder / "benchmark.json"
+    if launches := [job.launch for job in jobs if job.launch and job.seed == plan.seeds[0]]:
+        from psych_envs.agents.models import check_fit
+
+        for launch in launches:
+            check_fit(launch, configure(launch.env, **launch.environment))
+    work = plan.model_dump(exclude={"executor", "workers", "slurm"})
+    if not marker.exists():
+        refuse_to_overwrite(folder)
+    elif not resume and to_json(read_json(marker, FORMAT, VERSION)["plan"]) != to_json(work):
+        raise InputError(f"{folder} holds another benchmark; pass --resume to extend it")
+    waiting = [job for job in jobs if stored_result(job, folder) is None]
+    write_json(marker, FORMAT, VERSION, {"plan": work})
+
+    failures = {}
+    on_progress(1 - len(waiting) / len(jobs))
+    for ended, (job, cause) in enumerate(execute(plan, waiting, folder) if waiting else (), 1):
+        if cause:
+            failures[job.label] = cause
+        on_progress(1 - (len(waiting) - ended) / len(jobs))
+    finished = [result for job in jobs if (result := stored_result(job, folder))]
+    return standings(plan, finished, failures)

@@ -1,0 +1,91 @@
+"""A benchmark's standings as tables, for the terminal, the page and the docs."""
+
+from typing import Any
+
+from psych_envs.core.text import Table, estimate_text, figure_text
+
+Data = dict[str, Any]
+
+
+def _text(estimate: Any) -> str:
+    return estimate_text(estimate) if estimate else ""
+
+
+def ranked(data: Data, env: str) -> list[Data]:
+    """One environment's rows, best first."""
+    rows = (row for row in data["rows"] if row["env"] == env)
+    return sorted(rows, key=lambda row: -row["return"]["mean"])
+
+
+def standings_table(data: Data, env: str) -> Table:
+    """Return, score and paired differences."""
+    header = ["Policy", "Return", "Score", "Regret", "Less guideline", "Worst 10%", "Training (s)"]
+    rows = [
+        [
+            row["agent"],
+            _text(row["return"]),
+            _text(row["score"]),
+            "" if row["agent"] == "oracle" else _text(row["regret"]),
+            "" if row["agent"] == "guideline" else _text(row["less_guideline"]),
+            figure_text(row["worst_tenth_return"]),
+            "" if row["training_seconds"] is None else f"{row['training_seconds']:.0f}",
+        ]
+        for row in ranked(data, env)
+    ]
+    return Table(env, header, rows)
+
+
+def outcomes_table(data: Data, env: str) -> Table:
+    """Clinical outcomes, harms and each subgroup's return: means over patients and seeds."""
+    policies = ranked(data, env)
+    rows = [
+        [
+            ("Harm: " if about["harm"] else "") + about["label"],
+            *(figure_text(policy["outcomes"][name], about["share"]) for policy in policies),
+        ]
+        for name, about in data["outcomes"][env].items()
+    ]
+    rows += [
+        [f"Return, {group}", *(figure_text(policy["subgroups"][group]) for policy in policies)]
+        for group in policies[0]["subgroups"]
+    ]
+    return Table("Outcomes", ["", *(policy["agent"] for policy in policies)], rows)
+
+
+def realism_table(data: Data, env: str) -> Table:
+    """How each policy's return holds up at the realism levels."""
+    header = ["Policy", "Return"]
+    for level in data["levels"]:
+        header += [f"{level}: return", f"{level}: less guideline"]
+    rows = [
+        [row["agent"], figure_text(row["return"]["mean"])]
+        + [
+            "" if (row["agent"], key) == ("guideline", "less_guideline") else _text(estimates[key])
+            for estimates in row["levels"].values()
+            for key in ("return", "less_guideline")
+        ]
+        for row in ranked(data, env)
+        if row["levels"]
+    ]
+    return Table("Under realism, without retraining", header, rows)
+
+
+def overall_table(data: Data) -> Table:
+    """Interquartile mean scores and the chances of improvement."""
+    overall = data["overall"]
+    means = overall["interquartile_mean"]
+    names = sorted(means, key=lambda name: -means[name]["mean"])
+    rows = [
+        [name, _text(means[name])]
+        + [_text(overall["chance_of_improvement"][name].get(other)) for other in names]
+        for name in names
+    ]
+    header = ["Policy", "Interquartile mean score", *(f"P(beats {name})" for name in names)]
+    note = f"Over the environments in which all of them ran: {', '.join(overall['envs'])}."
+    return Table("Overall", header, rows, note)
+
+
+def failures_table(data: Data) -> Table:
+    """The jobs that failed."""
+    note = "They are left out above. Tracebacks are under jobs/; the same command tries them again."
+    return Table("Failed jobs", ["Job", "Cause"], list(data["failures"].items()), note)

@@ -1,0 +1,45 @@
+"""The page of `psych-envs benchmark`."""
+
+import re
+
+from psych_envs.report import leaderboard_tables as tables
+from psych_envs.report.leaderboard_figures import environment_figure
+from psych_envs.report.page import Page, Plot, Section
+from psych_envs.report.results import Results
+
+READING = (
+    "Every policy meets the same held-out patients with the same luck, so differences are paired. "
+    "The score is 0 for the best constant action and 1 for the oracle, which knows the model and "
+    "the hidden traits. Brackets are 95% bootstrap intervals over patients and training seeds; "
+    "with one seed they say nothing of the spread between seeds, and where nothing varies there "
+    "is none."
+)
+
+
+def environment_section(results: Results, env: str) -> Section:
+    """One environment's standings, figure and outcomes."""
+    data = results.data
+    caption = (
+        "Left: held-out return. Right: the greedy policy on validation patients as training went "
+        "(mean and range over seeds), with the baselines' held-out returns for scale."
+    )
+    figure = environment_figure(data, env, results.tables["curves"])
+    plot = Plot(re.sub(r"[^\w-]", "_", env), figure, caption)
+    section = Section(
+        env, [tables.standings_table(data, env), plot, tables.outcomes_table(data, env)]
+    )
+    if data["levels"]:
+        section.blocks.append(tables.realism_table(data, env))
+    return section
+
+
+def page(results: Results) -> Page:
+    """The overall ranking, then each environment."""
+    data = results.data
+    sections = [environment_section(results, env) for env in data["outcomes"]]
+    if data["overall"]["envs"]:
+        sections.insert(0, Section("Overall", [tables.overall_table(data)]))
+    if data["failures"]:
+        sections.insert(0, Section("Incomplete", [tables.failures_table(data)]))
+    size = f"{data['patients']:,} patients an environment; training seeds {data['seeds']}. "
+    return Page(data["title"], size + READING, sections)
