@@ -6,7 +6,7 @@ from typing import Any, NotRequired
 import numpy as np
 
 from psych_envs.evaluation.comparison import Row
-from psych_envs.evaluation.intervals import Estimate, Z, mean_interval
+from psych_envs.evaluation.intervals import Estimate, Z, mean_interval, share_interval
 
 RULE = (
     "We repeat the paper's experiment at its own size (one training run, its number of patients) "
@@ -97,6 +97,47 @@ def compare(name: str, published: float, repeats: Any, digit: float, **details: 
     variance = _variance(values[~np.isnan(values)]) + _variance(seeds) / max(len(seeds), 1)
     half = Z * math.sqrt(variance) + digit / 2
     return within(name, published, repeats, (published - half, published + half), **details)
+
+
+def direction(
+    name: str, sign: int, differences: Any, reach: float, why: str = "", **details: Any
+) -> PaperRow:
+    """Compare with a claim in words that a difference is above or below zero.
+
+    Args:
+        name: The difference, with its unit.
+        sign: The paper's claim: +1 or -1.
+        differences: Ours, one a seed.
+        reach: The greatest size that the difference can have.
+        why: Shown if ours is not clearly on the claimed side.
+        details: As for `within`.
+    """
+    ours = mean_interval(_by_seed(differences))
+    margin = reach if ours["low"] is None else (ours["mean"] or 0.0) - ours["low"]
+    least = max(margin, 1e-9)  # No difference at all is on neither side.
+    band = (least, reach) if sign > 0 else (-reach, -least)
+    row = within(name, 0.0, differences, band, **details)
+    claim = f"In words: {'above' if sign > 0 else 'below'} zero, so our whole interval must be."
+    # `within` keeps a share's interval above zero, which a difference of shares need not be.
+    row["low"], row["high"] = ours["low"], ours["high"]
+    row["note"] = claim if row["agrees"] else f"{claim} {why}".strip()
+    return row
+
+
+def samples(values: Any, size: int) -> Any:
+    """The mean of each run of `size` patients, or of all if there are fewer."""
+    flat = np.asarray(values, float)
+    size = min(size, len(flat))
+    return flat[: len(flat) // size * size].reshape(-1, size).mean(axis=1)
+
+
+def claim(name: str, holds: Any, note: str = "", **baselines: Any) -> PaperRow:
+    """A statement in words, true of the paper's one run. It agrees if true of half of our seeds."""
+    note = f"A claim in words: ours is the share of seeds for which it holds. {note}".strip()
+    row = within(name, 1.0, holds, (0.5, 1.0), share=True, note=note, **baselines)
+    wilson = share_interval(np.array(holds, float))
+    row["low"], row["high"] = wilson["low"], wilson["high"]
+    return row
 
 
 def _variance(values: Any) -> float:

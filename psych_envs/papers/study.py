@@ -102,7 +102,9 @@ class Study:
         def on_progress(share: float) -> None:
             self._on_progress((self._done + share) / self._runs)
 
-        policy = run_launch(launch.but(seed=seed), folder, on_progress=on_progress)
+        # A repeat of the experiment draws its own cohort, which moves results as much as the seed.
+        own = {"cohort_seed": seed} if "cohort" in launch.environment else {}
+        policy = run_launch(launch.but(seed=seed, environment=own), folder, on_progress=on_progress)
         self._done += 1
         # The last step of a batch of envs can end more episodes than the budget asks for.
         episodes = pd.read_csv(folder / "episodes.csv")[: launch.episodes]
