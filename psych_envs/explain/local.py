@@ -9,6 +9,9 @@ from psych_envs.core.fields import Array, Field
 from psych_envs.explain.subject import Subject
 
 NEIGHBOURS = 4000
+LEAST_VARIED = 0.005
+"""With a smaller share of neighbours that get another answer, there is nothing to fit."""
+
 TRUSTED_FIT = 0.5
 """The least share of the policy's local variation that a surrogate must account for."""
 
@@ -40,7 +43,7 @@ class Explanation(TypedDict):
         action: The discrete action in words, or the name of the continuous one.
         target: What the surrogate predicts; contributions are in its units.
         contributions: Largest first.
-        fit: The surrogate's weighted R²; None if the policy's answer never varied.
+        fit: The surrogate's weighted R²; None if the policy's answer hardly varied.
         trusted: Whether the fit is good enough to read the contributions.
         verdict: The fit in words.
     """
@@ -88,7 +91,7 @@ def lime_explanation(subject: Subject, obs: Any, action: int | None = None) -> E
     spread[spread < 1e-6] = np.inf  # Rounding error in a constant field is no evidence.
     scaled = (neighbours - visit) / spread
     slopes, fit = np.zeros(width), None
-    if np.ptp(answers) > 1e-9:
+    if (abs(answers - answers[0]) > 1e-9).mean() >= LEAST_VARIED:
         # The kernel and its width are the defaults of lime's tabular explainer.
         base = lime.LimeBase(lambda distance: np.exp(-0.5 * distance**2 / (0.75**2 * width)))
         _, weights, score, _ = base.explain_instance_with_data(
@@ -108,6 +111,12 @@ def lime_explanation(subject: Subject, obs: Any, action: int | None = None) -> E
     }
 
 
+def explain_decision(subject: Subject, obs: Any) -> list[Explanation]:
+    """LIME for the policy's own discrete action, or for each dimension of a continuous one."""
+    actions = range(len(subject.task.actions)) if subject.task.continuous else [None]
+    return [lime_explanation(subject, obs, action) for action in actions]
+
+
 def _neighbours(subject: Subject, visit: Array) -> Array:
     """Each field moved part of the way to its value at a reference visit of its own."""
     rng, reference, width = np.random.default_rng(subject.seed), subject.visits, len(visit)
@@ -116,10 +125,8 @@ def _neighbours(subject: Subject, visit: Array) -> Array:
     graded = subject.task.continuous or subject.preferences(visit[None]) is not None
     way = rng.random(others.shape) * (0.5 if graded else 1.0)
     # Half a drug, a flag or a visit means nothing: those go all the way, as often.
-    flags = np.isin(reference, (0, 1)).all(axis=0)
-    jumps = flags | [field.whole or bool(field.choices) for field in subject.fields]
     jumped = np.where(rng.random(others.shape) < way, others, visit)
-    neighbours = np.where(jumps, jumped, visit + way * (others - visit)).astype(np.float32)
+    neighbours = np.where(subject.is_whole, jumped, visit + way * (others - visit)).astype("f4")
     neighbours[0] = visit  # lime expects the visit itself first.
     return neighbours
 
@@ -163,7 +170,9 @@ def _contributions(subject: Subject, visit: Array, slopes: Array) -> list[Contri
 
 def _verdict(fit: float | None, trusted: bool) -> str:
     if fit is None:
-        return "The policy gives the same answer all around this visit, so no field explains it."
+        return (
+            "The policy answers alike nearly everywhere around this visit, so no field explains it."
+        )
     if trusted:
         return f"The surrogate fits the policy near this visit with R² = {fit:.2f}."
     return f"The surrogate's fit is too poor to trust (R² = {fit:.2f}, under {TRUSTED_FIT})."

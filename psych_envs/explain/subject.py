@@ -51,6 +51,13 @@ class Subject:
             np.clip(actions, -1, 1).astype(float) if self.task.continuous else actions.astype(int)
         )
 
+    def words(self, action: int | list[float]) -> str:
+        """An action as text."""
+        if isinstance(action, int):
+            return self.task.actions[action]
+        parts = zip(self.task.actions, action, strict=True)
+        return ", ".join(f"{name.replace('_', ' ')} {size:+z.2f}" for name, size in parts)
+
     def ask(self, method: str, obs: Array) -> Array | None:
         """The policy's `action_values`, `action_probabilities` or `attention`, if it has them."""
         answer = getattr(self.policy, method, lambda obs: None)(np.asarray(obs, np.float32))
@@ -74,3 +81,9 @@ class Subject:
         engine, first, _ = next(batches(self.config, PATIENTS, self.seed))
         met = np.concatenate([step.obs[step.active] for step in play(engine, first, self.actor)])
         return met[np.random.default_rng(self.seed).permutation(len(met))[:VISITS]]
+
+    @functools.cached_property
+    def is_whole(self) -> Array:
+        """Which fields are counts, categories or flags."""
+        flags = np.isin(self.visits, (0, 1)).all(axis=0)
+        return np.asarray(flags | [field.whole or bool(field.choices) for field in self.fields])

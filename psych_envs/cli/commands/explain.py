@@ -1,0 +1,82 @@
+"""`psych-envs explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psych_envs.cli.commands.recommend import DateOrder, Encoding, Run
+from psych_envs.cli.options import Json, Seed
+from psych_envs.cli.output import show
+from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.files import refuse_to_overwrite
+from psych_envs.core.text import DISCLAIMER, Table
+
+if TYPE_CHECKING:
+    from psych_envs.core.fields import Array
+    from psych_envs.explain.recommendation import Recommendation
+
+
+def command(
+    run: Run,
+    patient: Annotated[
+        str | None, typer.Option(help="A simulated patient's number, or an id in --file.")
+    ] = None,
+    step: Annotated[
+        int | None, typer.Option(help="The simulated step; by default halfway.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="Explain a last visit in this CSV.")] = None,
+    action: Annotated[
+        str | None, typer.Option(help="Explain this action or dimension, by name or number.")
+    ] = None,
+    fields: Annotated[
+        tuple[str, str] | None, typer.Option("--map", metavar="X Y", help="The map's two fields.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the page and figures.")] = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = "utf-8",
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Explain one decision with LIME, and show which fields the policy relies on."""
+    if out:
+        refuse_to_overwrite(out)
+    if file and step is not None:
+        raise InputError("--step is for simulated patients; --file explains the last visit")
+    if not file and patient is not None and not patient.isdecimal():
+        raise InputError(f"without --file, --patient is a number from 0, got {patient!r}")
+
+    from psych_envs.agents.runs import load_policy
+    from psych_envs.explain.recommender import Recommender
+    from psych_envs.explain.study import simulated_visit, study
+    from psych_envs.report import explanation_text as text
+
+    recommender = Recommender(load_policy(run), seed=seed)
+    if file:
+        answers = recommender.recommend(recommender.read(file, date_order, encoding))
+        obs, about = _last_visit(answers, patient)
+    else:
+        obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
+    found = study(recommender.subject, obs, about, action, fields)
+    blocks: list[str | Table] = [text.headline(found), *text.ratings_table(found)]
+    blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
+    if out:
+        from psych_envs.report.page import publish
+        from psych_envs.report.results import Results
+
+        blocks.append(f"Report: {publish(out, Results('explanation', found))}")
+    else:
+        blocks.append("Add --out DIR for the figures and the map of the policy.")
+    show(as_json, found, [*blocks, DISCLAIMER])
+
+
+def _last_visit(answers: list["Recommendation"], patient: str | None) -> tuple["Array", str]:
+    by_id = {answer.patient: answer for answer in answers}
+    if patient is None and len(answers) > 1:
+        raise InputError(f"the file holds {len(answers):,} patients; name one with --patient")
+    if patient is not None and patient not in by_id:
+        raise unknown("patient", patient, list(by_id)[:20])
+    answer = answers[0] if patient is None else by_id[patient]
+    if answer.policy_choice is None or answer.observation is None:
+        raise InputError(f"patient {answer.patient} has no decision to explain: {answer.refusal}")
+    return answer.observation, f"the last visit of patient {answer.patient}"

@@ -1,0 +1,100 @@
+"""What a policy relies on across patients: permutation importance, attention and a map."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.fields import Array
+from psych_envs.explain.subject import Subject
+
+SHUFFLES, MAP_POINTS = 5, 41
+
+
+def permutation_importance(subject: Subject) -> list[dict[str, Any]]:
+    """How much the decisions change when one field is shuffled among visits; largest first.
+
+    Returns:
+        For each field: its name and `label`; `importance`, the share of decisions that change,
+        or the mean absolute change of a continuous action; its `sd` over the shuffles; `changes`,
+        the mean absolute change for each action; `effects`, the signed change in each action's
+        share (or size) for one SD more of the field; and the mean `attention`, or None.
+    """
+    visits, rng = subject.visits, np.random.default_rng(subject.seed)
+    actions = subject.task.actions
+
+    def outputs(obs: Array) -> Array:
+        chosen = subject.actions(obs)
+        return chosen if subject.task.continuous else np.eye(len(actions))[chosen]
+
+    before, attention = outputs(visits), subject.ask("attention", visits)
+    rows: list[dict[str, Any]] = []
+    for j, (name, field) in enumerate(zip(subject.names, subject.fields, strict=True)):
+        shuffled = np.tile(visits, (SHUFFLES, 1, 1))
+        shuffled[..., j] = rng.permuted(shuffled[..., j], axis=1)
+        change = outputs(np.concatenate(shuffled)).reshape(SHUFFLES, *before.shape) - before
+        each = abs(change).mean(axis=2) if subject.task.continuous else change.any(axis=2)
+        sizes = np.asarray(each).mean(axis=1)
+        moved = (shuffled[..., j] - visits[:, j]).astype(float)
+        slopes = np.einsum("sv,sva->a", moved, change) / max(float((moved**2).sum()), 1e-30)
+        rows.append(
+            {
+                "field": name,
+                "label": field.doc,
+                "importance": float(sizes.mean()),
+                "sd": float(sizes.std(ddof=1)),
+                "changes": dict(zip(actions, abs(change).mean(axis=(0, 1)).tolist(), strict=True)),
+                "effects": dict(zip(actions, (slopes * visits[:, j].std()).tolist(), strict=True)),
+                "attention": None if attention is None else float(attention[:, j].mean()),
+            }
+        )
+    return sorted(rows, key=lambda row: -row["importance"])
+
+
+def attention_agreement(importance: list[dict[str, Any]]) -> float | None:
+    """The rank correlation of attention with importance; None if either is absent or flat."""
+    weights, sizes = ([row[key] for row in importance] for key in ("attention", "importance"))
+    if len(set(weights)) < 2 or len(set(sizes)) < 2:
+        return None
+    return float(spearmanr(weights, sizes).statistic)
+
+
+def policy_map(subject: Subject, obs: Array, x: str, y: str) -> dict[str, Any]:
+    """The action over a grid of two fields, with the others held as in `obs`.
+
+    Returns:
+        `x` and `y`, each with its `field`, `label`, `choices`, grid `values` and the value `here`,
+        in clinical units; and `actions`, indexed by y, x and a continuous action's dimension.
+    """
+    for name in (x, y):
+        if name not in subject.names:
+            raise unknown("observed field", name, subject.names)
+    if x == y:
+        raise InputError(f"a map needs two different fields, got {x!r} twice")
+    columns = [subject.names.index(name) for name in (x, y)]
+    grids = [_grid(subject, obs, j) for j in columns]
+    points = np.tile(obs, (len(grids[1]), len(grids[0]), 1))
+    points[..., columns] = np.stack(np.meshgrid(*grids), axis=-1) / subject.config.divisors[columns]
+    actions = subject.actions(np.concatenate(points))
+    axes = {
+        axis: {
+            "field": subject.names[j],
+            "label": subject.fields[j].label,
+            "choices": subject.fields[j].choices,
+            "values": grid.tolist(),
+            "here": float(subject.clinical(obs)[j]),
+        }
+        for axis, j, grid in zip("xy", columns, grids, strict=True)
+    }
+    return {**axes, "actions": actions.reshape(*points.shape[:2], *actions.shape[1:]).tolist()}
+
+
+def _grid(subject: Subject, obs: Array, j: int) -> Array:
+    """Values over the range that the policy meets, or all that are valid if it meets just one."""
+    field, met = subject.fields[j], subject.clinical(np.vstack([subject.visits, obs]))[:, j]
+    low, high = met.min(), met.max()
+    if high - low < 1e-6:
+        low, high = field.limits(subject.config.parameters)
+    grid = np.linspace(low, high, MAP_POINTS)
+    return np.unique(grid.round()) if subject.is_whole[j] else grid

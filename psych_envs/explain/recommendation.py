@@ -1,0 +1,89 @@
+"""What the recommender answers for one patient."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+from psych_envs.core.fields import Array
+from psych_envs.core.text import DISCLAIMER
+from psych_envs.explain.local import Explanation, explain_decision
+from psych_envs.explain.subject import Subject
+
+REASONS = 2
+"""How many fields are named on each side."""
+
+
+@dataclass
+class Recommendation:
+    """The next action for one patient, or the reason why there is none.
+
+    Attributes:
+        patient: The id.
+        subject: The policy that was asked.
+        action: In words; None if nothing is recommended.
+        refusal: Why nothing is recommended.
+        choice: The action as the environment takes it.
+        treatment: What the next record would state if the action were taken.
+        limit: The limit that overruled the policy's own choice, in words.
+        alternatives: Every discrete action, best first, with its `value` or `probability` and
+            the `limit` that rules it out, if one does.
+        notes: Anything else that bears on how far to rely on it.
+        policy_choice: What the policy would do without the limits.
+        observation: What the policy was given.
+    """
+
+    patient: str
+    subject: Subject = field(repr=False)
+    action: str | None = None
+    refusal: str | None = None
+    choice: int | list[float] | None = None
+    treatment: dict[str, Any] = field(default_factory=dict)
+    limit: str | None = None
+    alternatives: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    policy_choice: int | list[float] | None = None
+    observation: Array | None = field(default=None, repr=False)
+
+    @functools.cached_property
+    def explanations(self) -> list[Explanation]:
+        """LIME for the policy's own choice, or for each dimension of it; worked out when read."""
+        if self.action is None:
+            return []
+        return explain_decision(self.subject, self.observation)
+
+    @property
+    def reasons(self) -> list[str]:
+        """The main reasons in words; a surrogate that fits poorly gives only that verdict."""
+        lines = []
+        for found in self.explanations:
+            if not found["trusted"]:
+                lines.append(f"{found['action']}: {found['verdict']}")
+                continue
+            lines.append(f"{found['action']} (R² = {found['fit']:.2f}). {self._largest(found)}")
+        return lines
+
+    def _largest(self, found: Explanation) -> str:
+        words = ("Raised by", "Lowered by") if self.subject.task.continuous else ("For", "Against")
+        sides = []
+        for word, sign in zip(words, (1, -1), strict=True):
+            texts = [p["text"] for p in found["contributions"] if sign * p["contribution"] > 0]
+            sides += [f"{word}: {'; '.join(texts[:REASONS])}."] if texts else []
+        return " ".join(sides)
+
+    @property
+    def remarks(self) -> list[str]:
+        """The refusal, the limit and the notes, as far as there are any."""
+        return [text for text in (self.refusal, self.limit, *self.notes) if text]
+
+    def document(self, explain: bool = False) -> dict[str, Any]:
+        """Plain JSON values; with `explain`, the reasons and their explanations too."""
+        kept = ("patient", "action", "refusal", "choice", "treatment", "limit", "alternatives")
+        document = {name: getattr(self, name) for name in (*kept, "notes")}
+        if explain:
+            document |= {"reasons": self.reasons, "explanations": self.explanations}
+        return document
+
+    def __str__(self) -> str:
+        """The action, any remarks, and the disclaimer."""
+        first = f"{self.patient}: {self.action or 'No recommendation'}"
+        return "\n".join([first, *self.remarks, DISCLAIMER])

@@ -1,0 +1,83 @@
+"""Everything that `psych-envs explain` finds, as one document."""
+
+from typing import Any
+
+import numpy as np
+
+from psych_envs.core.engine import MAX_PATIENTS, Engine, spread_seed
+from psych_envs.core.errors import InputError, count
+from psych_envs.core.fields import Array
+from psych_envs.core.text import DISCLAIMER
+from psych_envs.data.patient_cells import read_choice
+from psych_envs.evaluation.rollout import play
+from psych_envs.explain.local import explain_decision, lime_explanation
+from psych_envs.explain.overall import attention_agreement, permutation_importance, policy_map
+from psych_envs.explain.subject import Subject
+
+
+def simulated_visit(
+    subject: Subject, patient: int = 0, step: int | None = None
+) -> tuple[Array, str]:
+    """The observation at one step of a held-out patient, by default halfway, and who that is."""
+    engine = Engine(subject.config, 1)
+    seeds = spread_seed(subject.seed, count("patient", patient, MAX_PATIENTS - 1, 0) + 1)
+    first, _ = engine.reset(engine.in_cohort_order(seeds[-1:], patient))
+    course = [taken.obs[0] for taken in play(engine, first, subject.actor)]
+    step = (
+        len(course) // 2 if step is None else count("this patient's step", step, len(course) - 1, 0)
+    )
+    return course[step], f"simulated patient {patient} at step {step}"
+
+
+def study(
+    subject: Subject,
+    obs: Array,
+    about: str,
+    action: str | None = None,
+    fields: tuple[str, str] | None = None,
+) -> dict[str, Any]:
+    """Explain one decision, and the policy as a whole, as plain JSON values.
+
+    Args:
+        subject: The policy.
+        obs: The decision's observation.
+        about: Whose decision it is, in words.
+        action: The name or number of the action or dimension for LIME; by default the policy's
+            own action, or every dimension.
+        fields: The map's axes; by default the two most important fields.
+    """
+    task = subject.task
+    if action is None:
+        explanations = explain_decision(subject, obs)
+    else:
+        try:
+            number = int(read_choice(action, task.actions))
+        except InputError as error:
+            raise InputError(f"--action: {error}") from None
+        explanations = [lime_explanation(subject, obs, number)]
+    importance = permutation_importance(subject)
+    if fields is None and len(importance) > 1:
+        fields = importance[0]["field"], importance[1]["field"]
+    choice = subject.actions(obs[None])[0].tolist()
+    kind, ratings = subject.preferences(obs[None]) or ("value", np.zeros((1, 0)))
+    return {
+        "notice": DISCLAIMER,
+        "env": subject.env_id,
+        "policy": subject.actor.name,
+        "seed": subject.seed,
+        "actions": task.actions,
+        "continuous": task.continuous,
+        "decision": {
+            "about": about,
+            "observation": dict(zip(subject.names, subject.clinical(obs).tolist(), strict=True)),
+            "action": subject.words(choice),
+            "choice": choice,
+            "rating": kind,
+            "ratings": dict(zip(task.actions, ratings[0].tolist(), strict=False)),
+        },
+        "lime": explanations,
+        "visits": len(subject.visits),
+        "importance": importance,
+        "attention_agreement": attention_agreement(importance),
+        "map": fields and policy_map(subject, obs, *fields),
+    }
