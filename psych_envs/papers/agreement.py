@@ -13,8 +13,9 @@ RULE = (
     "many times. Ours is the mean of the repeats, with a 95% interval over seeds. It agrees if it "
     "lies within 1.96 standard deviations of the published figure, where the standard deviation "
     "combines the scatter of one such experiment with the error of our mean, plus half the last "
-    "printed digit. Where the paper gives a range or a claim in words, or a fixed tolerance "
-    "applies, the note says so. A fitted figure that agrees is calibration, not reproduction."
+    "printed digit. Where the paper gives a range, or a fixed tolerance applies, the note says "
+    "so. For a claim in words, ours is the share of seeds for which it holds, and must be half or "
+    "more. A fitted figure that agrees is calibration, not reproduction."
 )
 
 
@@ -133,8 +134,7 @@ def samples(values: Any, size: int) -> Any:
 
 def claim(name: str, holds: Any, note: str = "", **baselines: Any) -> PaperRow:
     """A statement in words, true of the paper's one run. It agrees if true of half of our seeds."""
-    note = f"A claim in words: ours is the share of seeds for which it holds. {note}".strip()
-    row = within(name, 1.0, holds, (0.5, 1.0), share=True, note=note, **baselines)
+    row = within(f"Claim: {name}", 1.0, holds, (0.5, 1.0), share=True, note=note, **baselines)
     wilson = share_interval(np.array(holds, float))
     row["low"], row["high"] = wilson["low"], wilson["high"]
     return row
