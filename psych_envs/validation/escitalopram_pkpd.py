@@ -30,21 +30,23 @@ NO_DROPOUT = {
 DIA_ENTRY = {"screened_hamd_mean": 17.9, "screened_hamd_sd": 5.5, "entry_hamd": 1}
 """The DIA trial's patients were milder and more varied at baseline than the default."""
 
+KEPT = ["step", "dropped_out", "adverse_dropout", "level_ng_ml", "mean_level_ng_ml", "daily_decay"]
+
 
 class Arm(NamedTuple):
-    """One arm. The first three have a row for each week from 0, and a column for each patient.
+    """One arm.
 
     Attributes:
-        hamd: The rating; the last one is carried forward for those who left.
-        left: Whether the patient had left care by then.
-        left_adverse: Whether that was over adverse effects.
-        last: The final state records.
+        hamd: A row for each week from 0. Those who left have their last rating carried forward.
+        last: The `KEPT` fields of the final state records.
     """
 
     hamd: Array
-    left: Array
-    left_adverse: Array
     last: Array
+
+    def left(self, week: int, why: str = "dropped_out") -> Array:
+        """Who had left care by then."""
+        return np.asarray(self.last[why] * (self.last["step"] <= week))
 
     def responded(self, week: int) -> Array:
         """Whose rating had halved."""
@@ -56,7 +58,7 @@ class Arm(NamedTuple):
 
     def seen(self, week: int) -> Array:
         """The ratings of those who came to that week's visit."""
-        return self.hamd[:, self.left[week - 1] == 0]
+        return self.hamd[:, self.left(week - 1) == 0]
 
 
 Trial = Callable[..., Arm]
@@ -70,20 +72,15 @@ def _dose(dose_mg: float, weeks: int) -> list[int]:
 def _run(
     config: Config, patients: int, seed: int, actions: list[int], patient: object, **changes: Any
 ) -> Arm:
-    weekly, last = [], []
-    for engine, _, _ in batches(
-        config.but(horizon=len(actions), **changes), patients, seed, patient
-    ):
-        noted = np.zeros((3, len(actions) + 1, engine.size), np.float32)
-        noted[0, 0] = engine.state["hamd"]
-        for week, action in enumerate(actions, 1):
+    settings, hamd, last = config.but(horizon=len(actions), **changes), [], []
+    for engine, _, _ in batches(settings, patients, seed, patient):
+        ratings = [engine.state["hamd"].copy()]
+        for action in actions:
             engine.step(np.full(engine.size, action))
-            for row, name in enumerate(("hamd", "dropped_out", "adverse_dropout")):
-                noted[row, week] = engine.state[name]
-        weekly.append(noted)
-        last.append(engine.state)
-    hamd, left, left_adverse = np.concatenate(weekly, axis=2, dtype=float)
-    return Arm(hamd, left, left_adverse, np.concatenate(last))
+            ratings.append(engine.state["hamd"].copy())
+        hamd.append(ratings)
+        last.append(engine.state[KEPT].astype([(name, float) for name in KEPT]))
+    return Arm(np.concatenate(hamd, axis=1), np.concatenate(last))
 
 
 def _kinetics(trial: Trial) -> Estimates:
@@ -111,8 +108,8 @@ def _by_dose(trial: Trial) -> Estimates:
         mg: {
             "response": arm.responded(ACUTE_WEEKS),
             "remission": arm.remitted(ACUTE_WEEKS),
-            "dropout": arm.left[ACUTE_WEEKS],
-            "adverse": arm.left_adverse[ACUTE_WEEKS],
+            "dropout": arm.left(ACUTE_WEEKS),
+            "adverse": arm.left(ACUTE_WEEKS, "adverse_dropout"),
         }
         for mg, arm in arms.items()
     }
@@ -158,7 +155,7 @@ def _continuation(trial: Trial) -> Estimates:
     ours = {}
     for mg in (0, 10):
         arm = trial(_dose(10, FIRST_STEP_WEEKS) + _dose(mg, CONTINUATION_WEEKS))
-        entered = (arm.responded(FIRST_STEP_WEEKS) > 0) & (arm.left[FIRST_STEP_WEEKS] == 0)
+        entered = (arm.responded(FIRST_STEP_WEEKS) > 0) & (arm.left(FIRST_STEP_WEEKS) == 0)
         ill = arm.hamd[FIRST_STEP_WEEKS + 1 :, entered] >= RELAPSE_HAMD
         ours[f"relapse_{mg}"] = share_interval(1.0 * (ill[:-1] & ill[1:]).any(axis=0))
     return ours
@@ -167,7 +164,7 @@ def _continuation(trial: Trial) -> Estimates:
 def _second_step(trial: Trial) -> Estimates:
     """Those still in care and not in remission after 12 weeks, eight of them at 20 mg, switch."""
     arm = trial(_dose(10, 4) + _dose(20, FIRST_STEP_WEEKS - 4) + [SWITCH] * SECOND_STEP_WEEKS)
-    entered = (arm.remitted(FIRST_STEP_WEEKS) == 0) & (arm.left[FIRST_STEP_WEEKS] == 0)
+    entered = (arm.remitted(FIRST_STEP_WEEKS) == 0) & (arm.left(FIRST_STEP_WEEKS) == 0)
     return {"second_step": share_interval(arm.remitted(-1)[entered])}
 
 

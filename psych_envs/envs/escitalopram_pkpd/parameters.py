@@ -44,7 +44,7 @@ class Parameters:
     )
 
     clearance_l_h: float = parameter(
-        33.0, "Oral clearance of a normal metaboliser aged 25", "L/h", 2, 200, LEVELS
+        30.7, "Oral clearance of a normal metaboliser aged 25", "L/h", 2, 200, LEVELS
     )
     clearance_fall_per_year: float = parameter(
         0.01, "Fall in log clearance with age", "1/year", 0, 0.05, LEVELS
@@ -53,13 +53,13 @@ class Parameters:
         0.4, "SD of log clearance", "", 0, 2, "assumed (Liu 2022 has 0.3 and Feng 2011 0.5)"
     )
     cyp2c19_share: float = parameter(
-        0.6, "Share of normal clearance that is by CYP2C19", "", 0, 1, GENOTYPES
+        0.697, "Share of normal clearance that is by CYP2C19", "", 0, 1, GENOTYPES
     )
     increased_allele_activity: float = parameter(
         1.3, "Activity of the *17 allele against *1", "", 1, 5, GENOTYPES
     )
     volume_l: float = parameter(
-        1400.0, "Apparent volume", "L", 500, 5000, "calibrated to a half-life of 27 to 32 h"
+        1200.0, "Apparent volume", "L", 500, 5000, "calibrated to a half-life of 27 to 32 h"
     )
     absorption_per_h: float = parameter(0.6, "Absorption rate", "1/h", 0.5, 5, LIU)
     assay_error: float = parameter(0.17, "SD of a measured level", "share of it", 0, 1, LIU)
@@ -72,7 +72,9 @@ class Parameters:
         100,
         "assumed (so that 10 mg occupies about 80%, as in Meyer 2004 for other SSRIs)",
     )
-    least_occupancy: float = parameter(0.5, "Occupancy at which benefit starts", "", 0, 0.9, DOSES)
+    least_occupancy: float = parameter(
+        0.655, "Occupancy at which benefit starts", "", 0, 0.9, DOSES
+    )
     full_occupancy: float = parameter(
         0.8,
         "Occupancy at which benefit is full",
@@ -82,31 +84,33 @@ class Parameters:
         "assumed (the plateau of Sorensen 2022)",
     )
     responsiveness_mean: float = parameter(
-        0.2, "Mean share of symptoms that a drug removes, before clipping", "", -1, 1, DOSES
+        0.155, "Mean share of symptoms that a drug removes, before clipping", "", -1, 1, DOSES
     )
     responsiveness_sd: float = parameter(0.35, "Its SD", "", 0, 2, "assumed")
-    onset_rate: float = parameter(0.2, "Approach to the drug's effect", "1/week", 0, 1, LATE)
+    onset_rate: float = parameter(0.154, "Approach to the drug's effect", "1/week", 0, 1, LATE)
     drug_correlation: float = parameter(
         0.3, "Correlation of the two drugs' benefit, and of their harm", "", -1, 1, "assumed"
     )
 
     placebo_mean: float = parameter(
-        0.4, "Mean share of symptoms that lift on placebo, before clipping", "", -1, 1, PLACEBO
+        0.449, "Mean share of symptoms that lift on placebo, before clipping", "", -1, 1, PLACEBO
     )
-    placebo_sd: float = parameter(0.33, "Its SD", "", 0, 2, PLACEBO)
-    placebo_rate: float = parameter(0.28, "Approach to the placebo effect", "1/week", 0, 1, PLACEBO)
+    placebo_sd: float = parameter(0.32, "Its SD", "", 0, 2, PLACEBO)
+    placebo_rate: float = parameter(
+        0.256, "Approach to the placebo effect", "1/week", 0, 1, PLACEBO
+    )
     swing_sd: float = parameter(
-        2.0, "SD of a week's true swing in symptoms, at 20 points", "points", 0, 10, SPREAD
+        2.6, "SD of a week's true swing in symptoms, at 20 points", "points", 0, 10, SPREAD
     )
     swing_persistence: float = parameter(
         0.7, "Share of a swing left a week later", "", 0, 0.99, "assumed"
     )
     rating_sd: float = parameter(2.0, "SD of a rating, at 20 points", "points", 0, 10, "assumed")
     relapse_rate: float = parameter(
-        0.01, "Chance that an untreated responder relapses", "1/week", 0, 1, RELAPSE
+        0.0067, "Chance that an untreated responder relapses", "1/week", 0, 1, RELAPSE
     )
     relapse_protection: float = parameter(
-        0.5, "Share of that chance that full treatment removes", "", 0, 1, RELAPSE
+        0.535, "Share of that chance that full treatment removes", "", 0, 1, RELAPSE
     )
     relapse_end_rate: float = parameter(
         0.05, "Chance that a relapse ends", "1/week", 0, 1, "assumed"
@@ -124,16 +128,16 @@ class Parameters:
     report_sd: float = parameter(0.05, "SD of reported side effects", "0-1", 0, 1, "assumed")
 
     adverse_dropout_rate: float = parameter(
-        0.009, "Leaving over adverse events that no drug caused", "1/week", 0, 1, PLACEBO
+        0.0083, "Leaving over adverse events that no drug caused", "1/week", 0, 1, PLACEBO
     )
     side_effect_dropout_rate: float = parameter(
-        0.025, "Leaving over the worst side effects", "1/week", 0, 1, DOSES
+        0.0165, "Leaving over the worst side effects", "1/week", 0, 1, DOSES
     )
     inefficacy_dropout_rate: float = parameter(
-        0.08, "Leaving when no better at all", "1/week", 0, 1, DOSES
+        0.128, "Leaving when no better at all", "1/week", 0, 1, DOSES
     )
     other_dropout_rate: float = parameter(
-        0.015, "Leaving for other reasons", "1/week", 0, 1, PLACEBO
+        0.0062, "Leaving for other reasons", "1/week", 0, 1, PLACEBO
     )
     patience_weeks: float = parameter(
         4.0, "Time until lack of benefit counts in full", "weeks", 1, 100, "assumed"
