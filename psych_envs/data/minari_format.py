@@ -1,0 +1,116 @@
+"""A dataset as a Minari folder, in HDF5."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from psych_envs.catalog import configure
+from psych_envs.core.errors import require_extra
+from psych_envs.core.text import DISCLAIMER
+from psych_envs.data.formats import HEADER_KEY, Format, Header, Progress
+from psych_envs.evaluation.evaluate import baseline_returns
+from psych_envs.evaluation.rollout import Columns
+
+MAX_EPISODES = 1_000_000
+REFERENCE_PATIENTS = 2000
+_PROBABILITIES = {
+    "action_probability": "action_probabilities",
+    "observed_probability": "observed_probabilities",
+}
+_PER_STEP = {
+    "actions": "actions",
+    "rewards": "rewards",
+    "terminations": "terminals",
+    "truncations": "timeouts",
+}
+
+
+class Minari(Format):
+    """Episodes with their seeds, the environment's spec and reference scores."""
+
+    name = "minari"
+    share_of_work_in_chunks = 0.02
+
+    def __init__(self) -> None:
+        self._minari = require_extra("minari", "minari")
+        require_extra("minari.dataset._storages.hdf5_storage", "minari")
+        self._storage = self._minari.dataset.minari_storage.MinariStorage
+
+    def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
+        """Write through Minari's storage class, which unlike its other calls takes any folder."""
+        config = configure(header["env"], **header["settings"])
+        spec = dataclasses.replace(gymnasium.spec(header["env"]), kwargs=config.keywords)
+        held_out = config.but(split="test")
+        metadata = {
+            "dataset_id": path.name,
+            "minari_version": self._minari.__version__,
+            "algorithm_name": header["policy"],
+            "description": f"{config.task.summary}. {DISCLAIMER}",
+            "eval_env_spec": dataclasses.replace(spec, kwargs=held_out.keywords).to_json(),
+            HEADER_KEY: header,
+        }
+        if config.task.oracle is not None:
+            for key, name in (("ref_min_score", "constant"), ("ref_max_score", "oracle")):
+                metadata[key] = baseline_returns(name, held_out, REFERENCE_PATIENTS, 0).mean()
+            metadata["num_episodes_average_score"] = REFERENCE_PATIENTS
+        path.mkdir()
+        storage = self._storage.new(
+            path / "data", config.observation_space(), config.action_space(), spec
+        )
+        storage.update_metadata(metadata)
+
+        def buffers() -> Iterator[Any]:
+            for part in parts:
+                with np.load(part) as stored:
+                    chunk = dict(stored)
+                starts = np.flatnonzero(chunk["steps"] == 0)
+                for start, end in zip(starts, [*starts[1:], None], strict=True):
+                    yield self._buffer({name: rows[start:end] for name, rows in chunk.items()})
+                    on_progress(chunk["episodes"][start] / header["episodes"])
+
+        storage.update_episodes(buffers())
+
+    def _buffer(self, episode: Columns) -> Any:
+        # Minari's entry 0 belongs to the reset, so the entry for action t is t + 1.
+        infos = {key: np.insert(episode[name], 0, 1) for key, name in _PROBABILITIES.items()}
+        # Each key costs an HDF5 dataset an episode, so of `info` only the masks are kept.
+        infos |= {
+            name.removeprefix("info_"): np.insert(values, 0, 0)
+            for name, values in episode.items()
+            if name.endswith("_missing")
+        }
+        return self._minari.data_collector.EpisodeBuffer(
+            seed=episode["seeds"][0],
+            observations=np.vstack([episode["observations"], episode["next_observations"][-1:]]),
+            infos=infos,
+            **{key: episode[name] for key, name in _PER_STEP.items()},
+        )
+
+    def header(self, path: Path) -> Any:
+        """The entry `psych_envs` of Minari's metadata."""
+        return self._storage.read_raw_metadata(path / "data").get(HEADER_KEY)
+
+    def content(self, path: Path) -> Columns:
+        """The episodes as flat arrays."""
+        storage = self._storage.read(path / "data")
+        indices = range(storage.total_episodes)
+        seeds = [entry["seed"] for entry in storage.get_episode_metadata(indices)]
+        episodes = list(map(_flat, storage.get_episodes(indices), seeds))
+        return {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
+
+
+def _flat(episode: dict[str, Any], seed: int) -> Columns:
+    length = len(episode["rewards"])
+    return {
+        "episodes": np.full(length, episode["id"]),
+        "steps": np.arange(length),
+        "seeds": np.full(length, seed, np.uint64),
+        "observations": episode["observations"][:-1],
+        "next_observations": episode["observations"][1:],
+        **{name: episode[key] for key, name in _PER_STEP.items()},
+        **{_PROBABILITIES.get(key, f"info_{key}"): v[1:] for key, v in episode["infos"].items()},
+    }
