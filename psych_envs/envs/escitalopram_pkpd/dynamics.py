@@ -22,7 +22,8 @@ NOISE_REFERENCE_HAMD = 20.0
 def activity(level_ng_ml: float, p: Parameters) -> float:
     """The share of escitalopram's full benefit that a level sustains."""
     occupancy = level_ng_ml / (level_ng_ml + p.half_occupancy_ng_ml)
-    return clip((occupancy - p.least_occupancy) / (p.full_occupancy - p.least_occupancy), 0.0, 1.0)
+    slope = 1 / (p.full_occupancy - p.least_occupancy)
+    return clip((occupancy - p.least_occupancy) * slope, 0.0, 1.0)
 
 
 @compiled
@@ -64,9 +65,10 @@ def _decide_to_leave(s: Patient, p: Parameters, luck: float) -> None:
     unimproved = clip((s.true_hamd / s.severity - RESPONSE) * (1 / (1 - RESPONSE)), 0.0, 1.0)
     impatience = min((s.step + 1) / p.patience_weeks, 1.0)
     rest = p.other_dropout_rate + p.inefficacy_dropout_rate * unimproved * impatience
-    settled = luck * (1 + s.step / p.settling_weeks)
-    s.adverse_dropout = settled < adverse
-    s.dropped_out = settled < adverse + rest
+    unsettled = p.settling_weeks / (p.settling_weeks + s.step)
+    s.dropout_chance = (adverse + rest) * unsettled
+    s.adverse_dropout = luck < adverse * unsettled
+    s.dropped_out = luck < s.dropout_chance
 
 
 @compiled

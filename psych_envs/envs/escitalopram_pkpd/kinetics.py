@@ -47,6 +47,6 @@ def take_week(s: Patient, p: Parameters, chance: float, luck: Array) -> float:
         doses += swallowed
     # What went in and did not stay was cleared, which gives the area under the curve.
     cleared = NG_ML_PER_MG_L * doses * s.dose_mg + p.volume_l * (s.trough_ng_ml - trough)
-    s.mean_level_ng_ml = max(cleared, 0.0) / (s.clearance_l_h * (HOURS * DAYS))
+    s.mean_level_ng_ml = max(cleared, 0.0) * (1 / (HOURS * DAYS) / s.clearance_l_h)
     s.trough_ng_ml = trough
     return doses * (1 / DAYS)

@@ -1,5 +1,7 @@
 """Clinical results, measures of harm, subgroups, dose limits and the harder population."""
 
+import numpy as np
+
 from psych_envs.core.fields import Array
 from psych_envs.core.task import Limit, Outcome
 from psych_envs.envs.escitalopram_pkpd.clinic import RESPONSE, SEVERE_SIDE_EFFECTS
@@ -54,11 +56,11 @@ SUBGROUPS = {
 }
 
 LIMITS = (
-    Limit("the dose must not pass 20 mg", lambda before, after, p: after["dose_mg"] > MAX_DOSE_MG),
     Limit(
-        "the dose must not pass elderly_limit_mg (10 mg) from age elderly_years (65)",
+        "the dose must not pass 20 mg, nor elderly_limit_mg (10) from age elderly_years (65)",
         lambda before, after, p: (
-            (after["age_years"] >= p.elderly_years) & (after["dose_mg"] > p.elderly_limit_mg)
+            after["dose_mg"]
+            > np.where(after["age_years"] >= p.elderly_years, p.elderly_limit_mg, MAX_DOSE_MG)
         ),
     ),
 )

@@ -110,6 +110,7 @@ class Patient(State):
     true_hamd: float = latent("HAMD-17 without rating error", "points")
     tolerated: float = latent("Side effects that the patient has got used to", "0-1")
     true_side_effects: float = latent("True side effects", "0-1")
+    dropout_chance: float = latent("Last week's chance of leaving care")
 
     dropped_out: float = latent("Left care")
     adverse_dropout: float = latent("Left care over adverse effects")
