@@ -18,8 +18,9 @@ def _from_log(value: float, error: float) -> Estimate:
 def odds_ratio(treated: Array, control: Array) -> Estimate:
     """The odds ratio of a yes-or-no outcome in two arms of the same patients."""
     a, b = float(treated.mean()), float(control.mean())
-    if not (0 < a < 1 and 0 < b < 1):
-        return point(None)
+    if not (0 < a < 1 and 0 < b < 1):  # Half a patient joins each cell, as is usual.
+        cells = np.array([a, 1 - b, b, 1 - a]) * len(treated) + 0.5
+        return _from_log(float(cells[:2].prod() / cells[2:].prod()), math.sqrt((1 / cells).sum()))
     influence = treated / (a * (1 - a)) - control / (b * (1 - b))
     error = float(influence.std(ddof=1)) / math.sqrt(len(treated))
     return _from_log(a * (1 - b) / (b * (1 - a)), error)

@@ -11,6 +11,7 @@ from psych_envs.envs.lithium_tdm.dynamics import KEEP, OLDER_FROM_YEARS, WITH_LE
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import (
     DEPRESSED,
+    LEVELS_AVERAGED,
     MANIC,
     TOP_EPISODES,
     TOP_LEVEL_PER_GRAM,
@@ -26,11 +27,10 @@ POORLY_TOLERATED_GRADE = 1.5
 
 @compiled
 def _chart_level(s: Patient) -> None:
-    s.level_known = 1.0
     s.level_age_weeks = s.recheck_due = 0.0
     s.dose_at_level_mg = s.dose_mg
     if s.dose_mg > 0:
-        s.levels_averaged = min(s.levels_averaged + 1, 4.0)
+        s.levels_averaged = min(s.levels_averaged + 1, LEVELS_AVERAGED)
         per_gram = min(1000 * s.level_mmol_l / s.dose_mg, TOP_LEVEL_PER_GRAM)
         s.level_per_gram += (per_gram - s.level_per_gram) / s.levels_averaged
 
@@ -38,11 +38,10 @@ def _chart_level(s: Patient) -> None:
 @compiled
 def chart(s: Patient, p: Parameters) -> None:
     """Note a new level, new episodes, tolerability, and anything that calls for a level."""
-    # A real patient's record may open with a level.
-    if s.level_ordered or (s.step == 0 and s.level_mmol_l > 0):
+    if s.level_ordered or s.step == 0:
         _chart_level(s)
     else:
-        s.level_age_weeks = min(s.level_age_weeks + (s.step > 0), p.horizon)
+        s.level_age_weeks = min(s.level_age_weeks + 1, p.horizon)
     if s.mood != s.charted_mood and s.mood != WELL:
         s.depressions_seen = min(s.depressions_seen + (s.mood == DEPRESSED), TOP_EPISODES)
         s.manias_seen = min(s.manias_seen + (s.mood == MANIC), TOP_EPISODES)
@@ -58,7 +57,7 @@ def chart(s: Patient, p: Parameters) -> None:
 @compiled
 def ceiling_mmol_l(age_years: float) -> float:
     """The highest level that the ISBD/IGSLI task force advises: 1.0, 0.8 from 65, 0.7 from 80."""
-    return 1.0 - 0.2 * (age_years >= OLDER_FROM_YEARS) - 0.1 * (age_years >= 80)
+    return (10 - 2 * (age_years >= OLDER_FROM_YEARS) - (age_years >= 80)) / 10
 
 
 @compiled
@@ -74,7 +73,7 @@ def target_mmol_l(s: Patient, p: Parameters) -> float:
 def _steps_to_target(s: Patient, p: Parameters) -> int:
     """Dose steps that bring a new level nearest the target, level being in proportion to dose."""
     target = target_mmol_l(s, p)
-    if abs(s.level_mmol_l - target) <= RANGE_WIDTH / 2:
+    if abs(s.level_mmol_l - target) <= RANGE_WIDTH / 2 + 1e-9:  # Both ends are in the range.
         return 0
     if s.dose_mg == 0:
         return int(s.level_mmol_l < target)
@@ -91,11 +90,11 @@ def guideline(s: Patient, p: Parameters) -> int:
     steps = 0
     if s.toxic_signs:
         steps = -2
-    elif s.level_known and s.level_age_weeks == 0:
+    elif s.level_age_weeks == 0:
         steps = _steps_to_target(s, p)
     steps = max(steps, -math.floor(s.dose_mg / p.dose_step_mg))
     steps = min(steps, math.floor((p.max_dose_mg - s.dose_mg) / p.dose_step_mg))
-    routine = not s.level_known or s.level_age_weeks + 1 >= p.monitoring_weeks
+    routine = s.level_age_weeks + 1 >= p.monitoring_weeks
     due = steps != 0 or routine or s.recheck_due > 0 or s.toxic_signs > 0
     return KEEP + steps + WITH_LEVEL * due
 
@@ -112,7 +111,7 @@ LIMITS = (
     Limit(
         "no increase when the last level is 1.0 mmol/L or more (0.8 from age 65, 0.7 from 80)",
         lambda before, after, p: (
-            _raised(after) & (before["level_mmol_l"] >= ceiling_mmol_l(before["age_years"]) - 1e-9)
+            _raised(after) & (before["level_mmol_l"] >= ceiling_mmol_l(before["age_years"]))
         ),
     ),
     Limit(

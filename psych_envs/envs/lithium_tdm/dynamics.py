@@ -87,8 +87,14 @@ def _draw_traits(s: Patient, p: Parameters, draws: Draws) -> None:
 
 
 @compiled
+def _reported(s: Patient, p: Parameters, error: float) -> float:
+    return clip(s.true_level_mmol_l * (1 + p.assay_error * error), 0.0, TOP_LEVEL)
+
+
+@compiled
 def admit(s: Patient, p: Parameters, draws: Draws) -> None:
-    """Draw a patient who has settled on a first dose and has had no level yet."""
+    """Draw a patient who has settled on a first dose and comes with its level."""
+    level_sets_clearance = s.level_mmol_l > 0 and math.isnan(s.clearance_factor)
     _draw_traits(s, p, draws)
     s.mood = unless_chosen(s.mood, WELL)
     s.interacting_drug = unless_chosen(s.interacting_drug, 0.0)
@@ -96,12 +102,17 @@ def admit(s: Patient, p: Parameters, draws: Draws) -> None:
     first_mg = p.first_dose_mg * (0.5 if frail else 1.0)
     s.dose_mg = unless_chosen(s.dose_mg, min(first_mg, p.max_dose_mg))
 
-    s.clearance_l_h = s.clearance_factor * kinetics.expected_clearance_l_h(s, p)
     s.rise_per_mg = kinetics.MMOL_PER_MG / (p.volume_l_kg * s.weight_kg)
-    s.usual_retention = kinetics.retention(s, p, 1.0)
     rise = s.dose_mg * s.rise_per_mg * (1 - s.missed_share)
+    expected_l_h = kinetics.expected_clearance_l_h(s, p)
+    if level_sets_clearance and rise > 0:
+        implied_l_h = kinetics.implied_clearance_l_h(s, p, rise, s.level_mmol_l)
+        s.clearance_factor = clip(implied_l_h / expected_l_h, 0.1, 10.0)
+    s.clearance_l_h = s.clearance_factor * expected_l_h
+    s.usual_retention = kinetics.retention(s, p, 1.0)
     s.true_level_mmol_l = kinetics.steady_level(rise, _retention_now(s, p, 1.0))
     s.adapted_mmol_l = min(s.true_level_mmol_l, RANGE_HIGH)
+    s.level_mmol_l = unless_chosen(s.level_mmol_l, _reported(s, p, draw_normal(draws, 0.0, 1.0)))
 
 
 @compiled
@@ -185,12 +196,12 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     """Live one week and score it. A patient who drops out lives the year out without lithium."""
     hydration = 1.0
     if noise.dehydration < p.dehydration_rate:
-        hydration -= p.dehydration_depth * noise.dehydration / p.dehydration_rate
+        # The least draws are the worst, so a higher rate only deepens a patient's illnesses.
+        hydration -= p.dehydration_depth * (1 - noise.dehydration / p.dehydration_rate)
     rise = s.dose_mg * s.rise_per_mg * s.taken * (1 - s.dropped_out)
     level = kinetics.take_week(s, rise, _retention_now(s, p, hydration), noise.doses)
     if s.level_ordered:
-        reported = s.true_level_mmol_l * (1 + p.assay_error * noise.assay)
-        s.level_mmol_l = clip(reported, 0.0, TOP_LEVEL)
+        s.level_mmol_l = _reported(s, p, noise.assay)
 
     _adapt(s, p, level)
     _move_mood(s, p, level, noise.mood)

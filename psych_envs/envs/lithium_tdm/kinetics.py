@@ -38,6 +38,13 @@ def steady_level(rise: float, kept: float) -> float:
 
 
 @compiled
+def implied_clearance_l_h(s: Patient, p: Parameters, rise: float, level: float) -> float:
+    """The usual clearance at which daily doses, each adding `rise`, settle at `level`."""
+    kept = 2 * level / (rise + math.sqrt(rise * rise + 4 * level * level))
+    return -math.log(kept) * p.volume_l_kg * s.weight_kg / (12 * interaction_share(s, p))
+
+
+@compiled
 def take_week(s: Patient, rise: float, kept: float, luck: float) -> float:
     """Move the true level through seven doses, and return the mean of their 12-hour levels.
 

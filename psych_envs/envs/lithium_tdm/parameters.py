@@ -33,7 +33,7 @@ class Parameters:
     )
 
     clearance_l_h: float = parameter(
-        1.45,
+        1.42,
         "Lithium clearance at 100 mL/min and 75 kg",
         "L/h",
         0.1,
@@ -74,18 +74,18 @@ class Parameters:
         (0.25, 0.02, 0.02), "Chance of stopping each", "1/week", 0, 1, "assumed"
     )
     interaction_rise: Array = parameter(
-        (0.3, 0.3, 0.35),
+        (0.325, 0.325, 0.361),
         "Mean rise in the steady level with each",
         "share",
         0,
         5,
-        "calibrated to the published rises (Finley 1996 for the ACE inhibitor)",
+        "published (Finley 1996; the middle of the usual range for the first two)",
     )
     interaction_spread: float = parameter(
         0.5, "Spread of that rise between patients", "", 0, 1, "assumed"
     )
     dehydration_rate: float = parameter(
-        0.002,
+        0.0021,
         "Chance of an unseen illness that lowers clearance for a week",
         "1/week",
         0,
@@ -97,13 +97,13 @@ class Parameters:
     )
 
     depression_rate: float = parameter(
-        0.012, "Mean risk of depression without lithium", "1/week", 0, 1, USUAL_CARE
+        0.0133, "Mean risk of depression without lithium", "1/week", 0, 1, USUAL_CARE
     )
     mania_rate: float = parameter(
-        0.009, "Mean risk of mania without lithium", "1/week", 0, 1, USUAL_CARE
+        0.0067, "Mean risk of mania without lithium", "1/week", 0, 1, USUAL_CARE
     )
     depression_halving_mmol_l: float = parameter(
-        0.9,
+        0.745,
         "Level that halves the median patient's risk of depression",
         "mmol/L",
         0.05,
@@ -111,7 +111,7 @@ class Parameters:
         BY_LEVEL,
     )
     mania_halving_mmol_l: float = parameter(
-        0.55, "Level that halves the median patient's risk of mania", "mmol/L", 0.05, 10, BY_LEVEL
+        0.486, "Level that halves the median patient's risk of mania", "mmol/L", 0.05, 10, BY_LEVEL
     )
     risk_spread: float = parameter(0.7, "Spread of the risk of both poles", "", 0, 2, "assumed")
     polarity_spread: float = parameter(
@@ -119,7 +119,7 @@ class Parameters:
     )
     response_spread: float = parameter(0.4, "Spread of response to lithium", "", 0, 2, "assumed")
     recovery_rate: float = parameter(
-        0.045,
+        0.0455,
         "Chance of recovering from depression",
         "1/week",
         0,
@@ -168,7 +168,7 @@ class Parameters:
         0.002, "Chance of stopping lithium for good without side effects", "1/week", 0, 1, "assumed"
     )
     dropout_side_effect_rate: float = parameter(
-        0.003,
+        0.0011,
         "Added chance at the worst side effects",
         "1/week",
         0,
@@ -186,10 +186,10 @@ class Parameters:
 
     well_weight: float = parameter(1.0, "Reward for a week well", "", 0, 1000, "assumed")
     recurrence_weight: Array = parameter(
-        (2.0, 4.0), "Cost of a new depression, and of a new mania", "", 0, 1000, "assumed"
+        (4.0, 8.0), "Cost of a new depression, and of a new mania", "", 0, 1000, "assumed"
     )
     side_effect_weight: float = parameter(
-        0.2, "Cost of a week of the worst side effects", "", 0, 1000, "assumed"
+        0.12, "Cost of a week of the worst side effects", "", 0, 1000, "assumed"
     )
     toxicity_weight: float = parameter(1.0, "Cost of a week of toxicity", "", 0, 1000, "assumed")
     intoxication_weight: float = parameter(

@@ -21,6 +21,8 @@ TOP_LEVEL = 4.0
 TOP_GRADE = 3.0
 TOP_LEVEL_PER_GRAM = 8.0
 TOP_EPISODES = 5.0
+LEVELS_AVERAGED = 4.0
+"""A new level has at least one part in this many of the running mean."""
 
 
 def _largest_change(p: Parameters) -> float:
@@ -42,7 +44,7 @@ class Patient(State):
     sensitivity: float = trait("Side-effect sensitivity", "ratio", 0.01, 100, hidden=True)
     toxic_from_mmol_l: float = trait("Level that is toxic", "mmol/L", 0.2, 10, hidden=True)
 
-    level_mmol_l: float = measured("Last 12-hour level", "mmol/L", 0, TOP_LEVEL)
+    level_mmol_l: float = measured("Last 12-hour level", "mmol/L", 0, TOP_LEVEL, chosen=True)
     mood: float = measured("Mood state", choices=MOODS, chosen=True)
     interacting_drug: float = measured(
         "Interacting drug", choices=INTERACTING_DRUGS, scale=2, chosen=True
@@ -62,13 +64,12 @@ class Patient(State):
     )
     level_ordered: float = treatment("Level ordered", "", 0, 1, whole=True)
 
-    level_known: float = derived("A level is on the chart", "", 0, 1, whole=True)
     level_age_weeks: float = derived("Age of the last level", "weeks", 0, "horizon", scale=13)
     dose_at_level_mg: float = derived("Dose at the last level", "mg", 0, "max_dose_mg", scale=1000)
     level_per_gram: float = derived(
         "Running mean level for 1,000 mg", "mmol/L", 0, TOP_LEVEL_PER_GRAM
     )
-    levels_averaged: float = derived("Levels in that mean", "levels", 0, "horizon")
+    levels_averaged: float = derived("Levels in that mean", "levels", 0, LEVELS_AVERAGED)
     mean_side_effects: float = derived("Recent side effects", "grade", 0, TOP_GRADE)
     depressions_seen: float = derived("Depressions so far", "episodes", 0, TOP_EPISODES)
     manias_seen: float = derived("Manias so far", "episodes", 0, TOP_EPISODES)
@@ -118,7 +119,6 @@ VISIT = (
     "step",
     "dose_mg",
     "level_mmol_l",
-    "level_known",
     "level_age_weeks",
     "creatinine_clearance_ml_min",
     "weight_kg",

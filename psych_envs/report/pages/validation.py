@@ -6,8 +6,8 @@ from psych_envs.report.results import Results
 from psych_envs.report.validation_text import headline, validation_table
 
 CAPTION = (
-    "Our estimates with their 95% intervals. Each row has its own scale, stretched so that its band "
-    f"of agreement fills the shaded strip. An arrow is {REACH} or more half-bands from the "
+    "Our estimates with their 95% intervals. Each row has its own scale, stretched so that its "
+    f"band of agreement fills the shaded strip. An arrow is {REACH} or more half-bands from the "
     "published value."
 )
 
