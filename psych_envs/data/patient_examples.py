@@ -59,7 +59,8 @@ def _table(engine: Engine, columns: list[Column], actions: Array | None) -> dict
     days = records.days(config.parameters) if records.days else 7
     table[DATE] = FIRST_DAY.toordinal() + np.rint(days * charts[STEP])
     for name, ordered in records.tests.items():
-        table[name][charts[ordered] == 0] = math.nan
+        if actions is not None or not records.opens_with_tests:
+            table[name][charts[ordered] == 0] = math.nan
     names = [column.name for column in columns if column.kind == "action"]
     if names and actions is None:
         table |= {name: np.full(engine.size, math.nan) for name in names}

@@ -66,7 +66,7 @@ def replay(keeper: Charts, visits: Visits, earlier: Histories | None = None) -> 
                 refuse(record, _date_problem(keeper, last[record], now[record]))
             else:
                 refuse(record, _step_problem(int(steps[record]), int(now[record])))
-    for record in np.flatnonzero(steps == keeper.config.steps):
+    for record in firsts(steps >= keeper.config.steps):
         refuse(record, f"the policy was trained on the first {keeper.config.steps} visits only")
 
     charts = earlier.charts.copy() if earlier else np.zeros((size, len(keeper.place)))
@@ -96,6 +96,8 @@ def _needed(keeper: Charts, column: Column, steps: Array) -> Array | bool:
     """At which records the column may not be blank."""
     # A policy that observes what is missing was trained to do without it.
     if column.kind == "opening" or (column.kind == "measured" and keeper.config.observe_mask):
+        return np.asarray(steps == 0)
+    if column.kind == "test" and keeper.task.records.opens_with_tests:
         return np.asarray(steps == 0)
     if column.kind == "action" and keeper.task.continuous:
         return steps > 0

@@ -17,7 +17,6 @@ _WHEN = {
     "opening": "first row; later if it changes",
     "measured": "every row",
     "treatment": "every row: what the patient came in on",
-    "test": "only when measured",
 }
 
 
@@ -95,8 +94,11 @@ def _best(answer: Recommendation, kind: str) -> str:
 
 def guide(recommender: Recommender) -> Table:
     """What each column of a patient file holds."""
-    continuous = recommender.subject.task.continuous
-    when = _WHEN | {"action": "every row but the first" if continuous else "optional"}
+    task = recommender.subject.task
+    when = _WHEN | {
+        "action": "optional" if task.records.treatment else "every row but the first",
+        "test": f"{'first row; later ' * task.records.opens_with_tests}only when measured",
+    }
     rows = [("patient", "Any id; read as text", "", "every row")]
     for column in recommender.columns.values():
         values = ", ".join(NO_YES if column.is_flag else column.field.choices)

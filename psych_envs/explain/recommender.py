@@ -103,7 +103,7 @@ class Recommender:
         for i, answer in enumerate(answers):
             answer.refusal = history.problems.get(i)
             answer.observation = None if answer.refusal else obs[i]
-        for i in np.flatnonzero(beyond.any(axis=1)):
+        for i in np.flatnonzero(beyond.any(axis=1)).tolist():
             answers[i].refusal = answers[i].refusal or "; ".join(
                 outside(self.subject.names[j], values[i, j], low[j], high[j], "trained")
                 for j in np.flatnonzero(beyond[i])
@@ -113,7 +113,7 @@ class Recommender:
             decide = self._continuous if self.subject.task.continuous else self._discrete
             decide([answers[i] for i in kept], history.charts[kept], obs[kept])
         for column in self._keeper.of_kind("measured"):
-            for i in np.flatnonzero(np.isnan(history.latest[column.name])):
+            for i in np.flatnonzero(np.isnan(history.latest[column.name])).tolist():
                 if answers[i].action:
                     answers[i].notes.append(f"{column.name} is missing; its last value stands in")
         return answers

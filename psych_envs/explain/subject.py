@@ -34,9 +34,9 @@ class Subject:
     def __init__(self, policy: Any, env_id: str | None = None, seed: int = 0, **kwargs: Any):
         self.policy, self.seed = policy, count("seed", seed, MAX_SEED, 0)
         self.run: Any = getattr(policy, "run", None)
-        if env_id is None and not hasattr(self.run, "env_id"):
+        self.env_id: str = env_id or getattr(self.run, "env_id", "")
+        if not self.env_id:
             raise InputError("name the environment: only a policy from load_policy knows its own")
-        self.env_id: str = env_id or self.run.env_id
         self.config = config_for(policy, self.env_id, **({"split": "test"} | kwargs))
         self.task = self.config.task
         from_user(policy)  # Refuses the named baselines, which do not act on observations.
@@ -86,4 +86,4 @@ class Subject:
     def is_whole(self) -> Array:
         """Which fields are counts, categories or flags."""
         flags = np.isin(self.visits, (0, 1)).all(axis=0)
-        return np.asarray(flags | [field.whole or bool(field.choices) for field in self.fields])
+        return np.logical_or(flags, [field.whole or bool(field.choices) for field in self.fields])

@@ -72,9 +72,9 @@ def map_plot(found: Mapping[str, Any]) -> Plot:
         present, shades = np.unique(actions, return_inverse=True)
         colours: Any = PALETTE if len(present) <= len(PALETTE) else colormaps["tab20"](range(20))
         palette = ListedColormap(colours)
-        limits = {"vmin": -0.5, "vmax": palette.N - 0.5}
+        mesh |= {"vmin": -0.5, "vmax": palette.N - 0.5}
         shades = shades.reshape(actions.shape)
-        axes[0].pcolormesh(x["values"], y["values"], shades, cmap=palette, **limits, **mesh)
+        axes[0].pcolormesh(x["values"], y["values"], shades, cmap=palette, **mesh)
         handles = [Patch(color=palette(i), label=names[a]) for i, a in enumerate(present)]
         figure.legend(handles=handles, loc="outside right upper")
     for panel in axes:
