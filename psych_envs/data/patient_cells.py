@@ -12,6 +12,7 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "-", "–", "—", "
 ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0}
 DATE_ORDERS = ("dmy", "mdy")
 
+_USUAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,2}|\.[0-9]{4,})?")
 _PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
@@ -47,13 +48,12 @@ def _figure(cell: str, unit: str) -> str:
     return text.strip()
 
 
-def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
+def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
     """The decimal mark that a file's numbers prove, or None if they leave it open."""
     marks = {
         mark
-        for cell in cells
         for mark in ".,"
-        if mark in cell and _PLAIN.fullmatch(cell) and not _EITHER.fullmatch(cell)
+        if any(mark in c and _PLAIN.fullmatch(c) and not _EITHER.fullmatch(c) for c in cells)
     }
     if not marks and delimiter == ",":  # Where the comma is the decimal mark, it parts no cells.
         return "."
@@ -62,6 +62,8 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 def read_number(cell: str, unit: str, mark: str | None) -> float:
     """A number, with or without its unit and thousands separators."""
+    if _USUAL.fullmatch(cell):  # Nearly every cell of a long file; the rest costs four times more.
+        return float(cell)
     text = _figure(cell, unit)
     if either := _EITHER.fullmatch(text):
         if mark is None:

@@ -126,7 +126,9 @@ class Visits:
 def checked_id(patient: object) -> str:
     """A patient's id as text that is safe to print."""
     text = str(patient)
-    if not text or not text.replace("\xa0", " ").isprintable():
+    if not text:
+        raise InputError("the patient's id is missing")
+    if not text.replace("\xa0", " ").isprintable():
         raise InputError(f"a patient's id must be printable text, got {patient!r}")
     return text
 

@@ -48,7 +48,7 @@ def read_visits(
     distinct = {name: {cell: cells.tidy(cell) for cell in dict.fromkeys(raw[name])} for name in raw}
 
     numeric = [name for name in raw if name not in (PATIENT, DATE)]
-    mark = cells.decimal_mark((c for name in numeric for c in distinct[name].values()), delimiter)
+    mark = cells.decimal_mark([c for name in numeric for c in distinct[name].values()], delimiter)
     order = date_order or cells.date_order(distinct.get(DATE, {}).values())
 
     def parsed(name: str, read: Callable[[str], Any]) -> list[Any]:

@@ -1,7 +1,9 @@
 """Visit-by-visit recommendations from a patient's own records, within the task's limits."""
 
+import contextlib
+import gc
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,18 @@ MARGIN = 0.05
 
 BATCH = 4096
 """Patients handled at once, which bounds the memory that their alternatives take."""
+
+
+@contextlib.contextmanager
+def _without_collector() -> Iterator[None]:
+    """A long file makes millions of small objects and no cycles; searching them doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Recommender:
@@ -70,6 +84,7 @@ class Recommender:
         """An example file for this policy, as CSV."""
         return template(self.subject.config)
 
+    @_without_collector()
     def read(
         self,
         path: str | os.PathLike[str],
@@ -79,6 +94,7 @@ class Recommender:
         """The records in a CSV file; `date_order` is "dmy" or "mdy" for dates like 01/02/2026."""
         return read_visits(Path(path), self.columns, date_order, encoding)
 
+    @_without_collector()
     def recommend(self, visits: Visits | str | os.PathLike[str]) -> list[Recommendation]:
         """One recommendation for each patient in a file, after their last visit. None is kept."""
         visits = visits if isinstance(visits, Visits) else self.read(visits)
