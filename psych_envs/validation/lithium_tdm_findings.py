@@ -21,8 +21,8 @@ FITTED = {
     "ace_inhibitor": Finding(
         "Rise in level with an ACE inhibitor", within(0.361, 0.10), "Finley 1996", True, True
     ),
-    "thiazide": Finding("Rise in level with a thiazide", _USUAL_RISE, "Cafer", True, True),
-    "nsaid": Finding("Rise in level with an NSAID", _USUAL_RISE, "Cafer", True, True),
+    "thiazide": Finding("Rise in level with a thiazide", _USUAL_RISE, "cafermed.com", True, True),
+    "nsaid": Finding("Rise in level with an NSAID", _USUAL_RISE, "cafermed.com", True, True),
     "any_0.6": _odds("Recurrence", 0.6, 0.50, "Hsu 2022", True),
     "any_1.2": _odds("Recurrence", 1.2, 0.15, "Hsu 2022", True),
     "depression_0.6": _odds("Depression", 0.6, 0.83, "Hsu 2022", True),

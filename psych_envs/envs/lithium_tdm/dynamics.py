@@ -110,9 +110,16 @@ def admit(s: Patient, p: Parameters, draws: Draws) -> None:
         s.clearance_factor = clip(implied_l_h / expected_l_h, 0.1, 10.0)
     s.clearance_l_h = s.clearance_factor * expected_l_h
     s.usual_retention = kinetics.retention(s, p, 1.0)
+    settle(s, p)
+    s.level_mmol_l = unless_chosen(s.level_mmol_l, _reported(s, p, draw_normal(draws, 0.0, 1.0)))
+
+
+@compiled
+def settle(s: Patient, p: Parameters) -> None:
+    """Set the level that the dose gives in the long run, with the patient adapted to it."""
+    rise = s.dose_mg * s.rise_per_mg * (1 - s.missed_share)
     s.true_level_mmol_l = kinetics.steady_level(rise, _retention_now(s, p, 1.0))
     s.adapted_mmol_l = min(s.true_level_mmol_l, RANGE_HIGH)
-    s.level_mmol_l = unless_chosen(s.level_mmol_l, _reported(s, p, draw_normal(draws, 0.0, 1.0)))
 
 
 @compiled
@@ -150,16 +157,18 @@ def unprotected_share(s: Patient, level: float, halving_mmol_l: float) -> float:
 @compiled
 def _move_mood(s: Patient, p: Parameters, level: float, luck: float) -> None:
     to_mania = unprotected_share(s, level, p.mania_halving_mmol_l)
-    s.reward_recurrence = 0.0
+    s.reward_recurrence = s.recovery_chance = s.depression_chance = s.mania_chance = 0.0
     if s.mood != WELL:
         faster = p.mania_recovery_ratio * (1 + p.antimanic_gain * (0.5 - to_mania))
-        if luck < p.recovery_rate * (faster if s.mood == MANIC else 1.0):
+        s.recovery_chance = p.recovery_rate * (faster if s.mood == MANIC else 1.0)
+        if luck < s.recovery_chance:
             s.mood = WELL
         return
     depression = p.depression_rate * s.depression_proneness
     depression *= unprotected_share(s, level, p.depression_halving_mmol_l)
     depression *= 1 + p.rebound_gain[0] * s.rebound_mmol_l
     mania = p.mania_rate * s.mania_proneness * to_mania * (1 + p.rebound_gain[1] * s.rebound_mmol_l)
+    s.depression_chance, s.mania_chance = depression, mania
     # The poles take opposite ends of the draw, so one's risk does not move the other's luck.
     if luck < depression:
         s.mood = DEPRESSED
@@ -222,7 +231,8 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     s.reward_dropout = 0.0 - forfeit * s.dropped_out
 
     leaving = p.dropout_base_rate + p.dropout_side_effect_rate * burden
-    if noise.dropout < leaving + p.dropout_toxicity_rate * s.toxic_signs:
+    s.dropout_chance = leaving + p.dropout_toxicity_rate * s.toxic_signs
+    if noise.dropout < s.dropout_chance:
         s.dropped_out = 1.0
     _move_interacting_drug(s, p, noise.drug)
 

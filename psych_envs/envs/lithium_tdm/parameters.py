@@ -33,7 +33,7 @@ class Parameters:
     )
 
     clearance_l_h: float = parameter(
-        1.42,
+        1.47,
         "Lithium clearance at 100 mL/min and 75 kg",
         "L/h",
         0.1,
@@ -85,7 +85,7 @@ class Parameters:
         0.5, "Spread of that rise between patients", "", 0, 1, "assumed"
     )
     dehydration_rate: float = parameter(
-        0.0021,
+        0.0012,
         "Chance of an unseen illness that lowers clearance for a week",
         "1/week",
         0,
@@ -97,13 +97,13 @@ class Parameters:
     )
 
     depression_rate: float = parameter(
-        0.0133, "Mean risk of depression without lithium", "1/week", 0, 1, USUAL_CARE
+        0.0139, "Mean risk of depression without lithium", "1/week", 0, 1, USUAL_CARE
     )
     mania_rate: float = parameter(
-        0.0067, "Mean risk of mania without lithium", "1/week", 0, 1, USUAL_CARE
+        0.007, "Mean risk of mania without lithium", "1/week", 0, 1, USUAL_CARE
     )
     depression_halving_mmol_l: float = parameter(
-        0.745,
+        0.74,
         "Level that halves the median patient's risk of depression",
         "mmol/L",
         0.05,
@@ -111,7 +111,7 @@ class Parameters:
         BY_LEVEL,
     )
     mania_halving_mmol_l: float = parameter(
-        0.486, "Level that halves the median patient's risk of mania", "mmol/L", 0.05, 10, BY_LEVEL
+        0.48, "Level that halves the median patient's risk of mania", "mmol/L", 0.05, 10, BY_LEVEL
     )
     risk_spread: float = parameter(0.7, "Spread of the risk of both poles", "", 0, 2, "assumed")
     polarity_spread: float = parameter(
@@ -119,7 +119,7 @@ class Parameters:
     )
     response_spread: float = parameter(0.4, "Spread of response to lithium", "", 0, 2, "assumed")
     recovery_rate: float = parameter(
-        0.0455,
+        0.045,
         "Chance of recovering from depression",
         "1/week",
         0,
@@ -168,7 +168,7 @@ class Parameters:
         0.002, "Chance of stopping lithium for good without side effects", "1/week", 0, 1, "assumed"
     )
     dropout_side_effect_rate: float = parameter(
-        0.0011,
+        0.0004,
         "Added chance at the worst side effects",
         "1/week",
         0,

@@ -84,6 +84,10 @@ class Patient(State):
     true_level_mmol_l: float = latent("True 12-hour level", "mmol/L")
     adapted_mmol_l: float = latent("Level that the patient is adapted to", "mmol/L")
     rebound_mmol_l: float = latent("Abrupt fall still adding risk", "mmol/L")
+    depression_chance: float = latent("Last week's chance of a new depression")
+    mania_chance: float = latent("Last week's chance of a new mania")
+    recovery_chance: float = latent("Last week's chance of recovery")
+    dropout_chance: float = latent("Last week's chance of dropout")
 
     weeks_well: float = latent("Weeks well", "weeks")
     weeks_in_range: float = latent("Weeks with a mean level of 0.4 to 1.0", "weeks")
