@@ -120,7 +120,8 @@ def test_a_policy_that_alters_its_input_cannot_spoil_the_record(tmp_path):
 )
 def test_minari_loads_recovers_and_replays(tmp_path, monkeypatch, small_chunks, settings):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    write_dataset("guideline", MOOD, tmp_path / "mood-v0", 25, **settings)
+    monkeypatch.chdir(tmp_path)
+    write_dataset("guideline", MOOD, "mood-v0", 25, **settings)
     assert list(minari.list_local_datasets()) == ["mood-v0"]
     dataset = minari.load_dataset("mood-v0")
     env = dataset.recover_environment()
@@ -208,6 +209,16 @@ def test_a_full_disk_gives_one_line_and_can_be_resumed(cli, tmp_path, small_chun
     assert visible(tmp_path) == []
     assert cli(*line, "--resume", "--json").json()["rows"] == 35 * 8
     assert len(pd.read_csv(tmp_path / "d.csv")) == 35 * 8
+
+
+def test_minari_stops_before_the_disk_is_full(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("psych_envs.data.minari_format.SPARE_BYTES", 2**62)
+        with pytest.raises(OSError, match="No space left"):
+            write_dataset("random", MOOD, tmp_path / "d-v0", 3)
+    assert visible(tmp_path) == []
+    write_dataset("random", MOOD, tmp_path / "d-v0", 3, resume=True)
+    assert len(read_dataset(tmp_path / "d-v0").arrays["rewards"]) == 24
 
 
 def test_resume_refuses_another_recipe_or_a_changed_policy(tmp_path, small_chunks):

@@ -48,7 +48,7 @@ def test_no_episode_with_any_weight_gives_no_weighted_estimate():
 
 def test_fitted_q_solves_a_known_process():
     # x is uniform; action 1 earns x² and ends a quarter of episodes, action 0 earns nothing. Always
-    # taking action 1 for two steps is worth 1/3 + 3/4 × 1/3.
+    # taking action 1 for two steps is worth 1/3 + 3/4 * 1/3.
     random = np.random.default_rng(0)
     x, actions = random.uniform(-1, 1, (20_000, 2)), random.integers(2, size=(20_000, 2))
     kept = np.ones((20_000, 2), bool)

@@ -1,6 +1,8 @@
 """A dataset as a Minari folder, in HDF5."""
 
 import dataclasses
+import errno
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from psych_envs.evaluation.rollout import Columns
 
 MAX_EPISODES = 1_000_000
 REFERENCE_PATIENTS = 2000
+SPARE_BYTES = 64_000_000  # More than HDF5 holds unwritten.
 _PROBABILITIES = {
     "action_probability": "action_probabilities",
     "observed_probability": "observed_probabilities",
@@ -58,9 +61,8 @@ class Minari(Format):
                 metadata[key] = baseline_returns(name, held_out, REFERENCE_PATIENTS, 0).mean()
             metadata["num_episodes_average_score"] = REFERENCE_PATIENTS
         path.mkdir()
-        storage = self._storage.new(
-            path / "data", config.observation_space(), config.action_space(), spec
-        )
+        data = path.absolute() / "data"  # Minari cannot measure a folder with a relative path.
+        storage = self._storage.new(data, config.observation_space(), config.action_space(), spec)
         storage.update_metadata(metadata)
 
         def buffers() -> Iterator[Any]:
@@ -69,6 +71,9 @@ class Minari(Format):
                     chunk = dict(stored)
                 starts = np.flatnonzero(chunk["steps"] == 0)
                 for start, end in zip(starts, [*starts[1:], None], strict=True):
+                    # HDF5 can crash the process when a write fails, so stop short of that.
+                    if shutil.disk_usage(data).free < SPARE_BYTES:
+                        raise OSError(errno.ENOSPC, "No space left on device", path.name)
                     yield self._buffer({name: rows[start:end] for name, rows in chunk.items()})
                     on_progress(chunk["episodes"][start] / header["episodes"])
 
