@@ -1,13 +1,28 @@
 """The oracle of Circadian-v0: trajectory optimisation, with the hidden traits known."""
 
+import math
+
 from psych_envs.core.planning import Search
 from psych_envs.envs.circadian.parameters import HETEROGENEOUS, Parameters
+
+FAR_HOURS = 2.0
+"""A plan must be long enough to move sleep this far, or it will not see the point of starting."""
 
 
 def oracle(p: Parameters) -> Search:
     """How to plan."""
     heat = 0.1 * max(p.quality_weight, p.hours_weight, p.alignment_weight)
-    held = {"activity": min(0.0, p.easy_activity)}  # Activity can only add stress.
-    if p.population == HETEROGENEOUS:
-        return Search(8, 8000, 150, heat=heat, careful_steps=1, held=held)
-    return Search(30, 200_000, 2000, heat=heat, held=held)
+    rest = {"activity": min(0.0, p.easy_activity)}  # More activity can only add stress.
+    if p.population != HETEROGENEOUS:
+        return Search(30, first_trials=100_000, trials=2000, heat=heat, held=rest)
+    daily_hours = min(p.max_sleep_shift, p.hours_per_shift) or FAR_HOURS
+    depth = min(max(math.ceil(FAR_HOURS / daily_hours) + 1, 5), 15)
+    return Search(
+        depth,
+        first_trials=800 * depth,
+        trials=60 * depth,
+        heat=heat,
+        careful_steps=int(p.daily_noise_sd > 0),
+        # Less adherence all but never helps, so the few trials are better spent elsewhere.
+        held=rest | {"adherence": 1.0},
+    )

@@ -1,9 +1,11 @@
 """The oracle of DepressionSwitch-v0: a search over drug plans, with every response known."""
 
+import math
+
 from psych_envs.core.planning import Search
 from psych_envs.envs.depression_switch.parameters import Parameters, steps
 
 
 def oracle(p: Parameters) -> Search:
     """How to plan. The reward adds up to the fall by the last day, so plans must reach that day."""
-    return Search(depth=steps(p), first_trials=100, trials=50, revise_every=-(-steps(p) // 4))
+    return Search(depth=steps(p), first_trials=80, revise_every=math.ceil(steps(p) / 4))

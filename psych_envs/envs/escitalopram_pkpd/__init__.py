@@ -2,6 +2,7 @@
 
 from psych_envs.core.task import Records, Task
 from psych_envs.envs.escitalopram_pkpd import clinic, dynamics, outcomes, population, state
+from psych_envs.envs.escitalopram_pkpd.oracle import oracle
 from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 
 TASK = Task(
@@ -31,4 +32,5 @@ TASK = Task(
         tests={"level_ng_ml": "level_ordered"},
     ),
     shift=outcomes.SHIFT,
+    oracle=oracle,
 )

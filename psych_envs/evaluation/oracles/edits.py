@@ -20,11 +20,11 @@ def _blocks(rng: np.random.Generator, trials: int, steps: int, single: float) ->
     return edits
 
 
-def discrete_edits(rng: np.random.Generator, trials: int, steps: int, actions: int) -> Array:
+def discrete_edits(rng: np.random.Generator, trials: int, steps: int, actions: Array) -> Array:
     """The plan unchanged, each constant plan, and then one action over a random stretch."""
-    edits = _blocks(rng, 1 + actions + trials, steps, single=0.25)
-    edits["offset"][:, 0] = rng.integers(actions, size=len(edits))
-    edits[: 1 + actions, 0] = [(0, 0, 0, 0, 0), *((0, steps, 0, 0, a) for a in range(actions))]
+    edits = _blocks(rng, 1 + len(actions) + trials, steps, single=0.25)
+    edits["offset"][:, 0] = rng.choice(actions, len(edits))
+    edits[: 1 + len(actions), 0] = [(0, 0, 0, 0, 0), *((0, steps, 0, 0, a) for a in actions)]
     return edits
 
 

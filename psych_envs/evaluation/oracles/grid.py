@@ -5,11 +5,11 @@ import numpy as np
 from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Grid
-from psych_envs.evaluation.oracles.grid_kernels import Mesh, Rows, grid_kernels
-from psych_envs.evaluation.oracles.luck import even_draws
+from psych_envs.evaluation.oracles.grid_kernels import Mesh, Model, Rows, grid_kernels
+from psych_envs.evaluation.oracles.luck import even_draws, rare_events
 
-MAX_VALUES = 32_000_000
-"""How many values a batch keeps. Those of later steps are worked out again when they are due."""
+DENSE_STEPS, SPARSE_RATIO = 10, 1.5
+"""Values are kept for each of the last steps, and ever more sparsely before, to bound memory."""
 
 LOOK_AHEAD_DRAWS = 8
 """Looking ahead is done for few states, so it affords this many times the grid's draws."""
@@ -35,6 +35,26 @@ def _mesh(engine: Engine, grid: Grid, effort: int) -> Mesh:
     )
 
 
+def _model(engine: Engine, grid: Grid, draws: int) -> Model:
+    config = engine.config
+    return Model(
+        setup=engine.setup,
+        actions=np.array(grid.actions or range(len(config.task.actions)), np.int64),
+        draws=even_draws(config, draws, grid),
+        events=rare_events(config, grid.events),
+        event_chances=np.zeros(len(grid.events)),
+        stay=1 - config.realism.dropout_rate,
+    )
+
+
+def _kept_steps(most: int) -> Array:
+    """The numbers of steps left, from 0 to `most`, for which values are kept."""
+    kept = [0]
+    while kept[-1] < most:
+        kept.append(kept[-1] + 1 if kept[-1] < DENSE_STEPS else int(kept[-1] * SPARSE_RATIO))
+    return np.minimum(kept, most)
+
+
 def _rows(rows: int, entries: int) -> Rows:
     return Rows(
         np.empty(rows),
@@ -54,48 +74,41 @@ class GridPlanner:
     """
 
     def __init__(self, engine: Engine, grid: Grid, effort: int = 1) -> None:
-        task = engine.config.task
-        self._engine, self._depth, self._kernels = engine, grid.depth, grid_kernels(task)
-        self._stay = 1 - engine.config.realism.dropout_rate
+        config = engine.config
+        self._engine, self._kernels = engine, grid_kernels(config.task, grid.settle)
         self._mesh = _mesh(engine, grid, effort)
-        self._coarse = even_draws(engine.config, grid.draws * effort)
-        self._fine = even_draws(engine.config, grid.draws * effort * LOOK_AHEAD_DRAWS)
-        entries = len(self._fine.chances) * len(self._mesh.corners)
-        self._rows = _rows(len(self._mesh.entry_of) * len(task.actions), entries)
-        traits = as_float(engine.state)[:, task.layout.indices(grid.traits)]
-        _, self._examples, self._group = np.unique(
-            traits, axis=0, return_index=True, return_inverse=True
-        )
-        self._values: dict[int, Array] = {}
+        self._fine = _model(engine, grid, grid.draws * effort * LOOK_AHEAD_DRAWS)
+        entries = (len(self._fine.draws.chances) + len(grid.events)) * len(self._mesh.corners)
+        self._rows = _rows(len(self._mesh.entry_of) * len(self._fine.actions), entries)
+        traits = as_float(engine.state)[:, config.task.layout.indices(grid.traits)]
+        _, examples, self._group = np.unique(traits, axis=0, return_index=True, return_inverse=True)
+        self._kept = _kept_steps(min(config.steps, grid.depth) - 1)
+        self._values = self._solve(examples, _model(engine, grid, grid.draws * effort))
 
-    def _solve(self, left: int) -> None:
-        """Keep each group's values with `left` steps to go, and with fewer as memory allows."""
-        engine, groups, cells = self._engine, len(self._examples), len(self._mesh.entry_of)
-        least = max(left + 1 - max(MAX_VALUES // (groups * cells), 1), 0)
-        self._values.clear()
-        kept = np.empty((left + 1 - least, groups, cells), np.float32)
-        values = np.zeros((left + 1, cells), np.float32)
-        for group, patient in enumerate(self._examples):
-            while not self._kernels["tabulate"](
-                engine.state, patient, engine.setup, self._mesh, self._coarse, self._rows
-            ):
+    def _solve(self, examples: Array, model: Model) -> Array:
+        """The values by steps left, group of patients and cell."""
+        state, cells = self._engine.state, len(self._mesh.entry_of)
+        kept = np.empty((len(self._kept), len(examples), cells), np.float32)
+        values = np.zeros((self._kept[-1] + 1, cells), np.float32)
+        for group, patient in enumerate(examples):
+            while not self._kernels["tabulate"](state, patient, model, self._mesh, self._rows):
                 self._rows = _rows(len(self._rows.ends), 2 * len(self._rows.cells))
-            self._kernels["back_up"](self._rows, self._stay, values)
-            kept[:, group] = values[least:]
-        self._values = dict(enumerate(kept, least))
+            self._kernels["back_up"](self._rows, values)
+            kept[:, group] = values[self._kept]
+        return kept
+
+    def _values_with(self, left: int) -> Array:
+        below, share = divmod(float(np.interp(left, self._kept, range(len(self._kept)))), 1)
+        values: Array = self._values[int(below)]
+        return values + share * (self._values[int(below) + 1] - values) if share else values
 
     def action_values(self) -> Array:
-        """The return still to come, as predicted for each ongoing patient and each action now."""
+        """The return still to come for each action now; -inf for those not considered."""
         engine = self._engine
-        left = min(engine.config.steps - int(engine.state["step"].max()), self._depth) - 1
-        if left not in self._values:
-            self._solve(left)
-        worth = np.zeros((engine.size, len(engine.config.task.actions)))
-        self._kernels["look_ahead"](
-            *(engine.state, np.flatnonzero(engine.ongoing), engine.setup),
-            *(self._mesh, self._fine, self._rows),
-            *(self._stay, self._values[left], self._group, worth),
-        )
+        values = self._values_with(engine.config.steps - int(engine.state["step"].max()) - 1)
+        worth = np.full((engine.size, len(engine.config.task.actions)), -np.inf)
+        who, work = np.flatnonzero(engine.ongoing), (self._fine, self._mesh, self._rows)
+        self._kernels["look_ahead"](engine.state, who, *work, values, self._group, worth)
         return worth
 
     def predicted(self) -> Array:

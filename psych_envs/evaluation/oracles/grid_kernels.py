@@ -8,9 +8,9 @@ import numpy as np
 
 from psych_envs.core.compile import Builder, compiled
 from psych_envs.core.fields import Array
-from psych_envs.core.rules import rules_of
 from psych_envs.core.task import Task
-from psych_envs.evaluation.oracles.luck import Draws
+from psych_envs.evaluation.oracles.luck import Draws, Events
+from psych_envs.evaluation.oracles.steps import chance_of, copy_state, stepper
 
 _ON_KNOT = 1e-9
 
@@ -37,6 +37,26 @@ class Mesh(NamedTuple):
     shares: Array
     entry_of: Array
     records: Array
+
+
+class Model(NamedTuple):
+    """How a step is worked out.
+
+    Attributes:
+        setup: The engine's, with the parameters.
+        actions: Those considered.
+        draws: The ordinary luck.
+        events: The rare luck.
+        event_chances: Scratch space.
+        stay: The chance of not being lost to follow-up after the step.
+    """
+
+    setup: Array
+    actions: Array
+    draws: Draws
+    events: Events
+    event_chances: Array
+    stay: float
 
 
 class Rows(NamedTuple):
@@ -81,83 +101,108 @@ def _expected(rows: Rows, first: int, end: int, values: Array) -> float:
     return total
 
 
+@compiled
+def _add_to_row(s: Any, chance: float, mesh: Mesh, rows: Rows, first: int, end: int) -> int:
+    """Add a state to the row that runs from entry `first` to `end`, and return its new end."""
+    for j in range(_place(s, mesh, chance)):
+        cell = mesh.corners[j]
+        entry = mesh.entry_of[cell]
+        if first <= entry < end and rows.cells[entry] == cell:
+            rows.chances[entry] += mesh.shares[j]
+        else:
+            mesh.entry_of[cell] = end
+            rows.cells[end], rows.chances[end] = cell, mesh.shares[j]
+            end += 1
+    return end
+
+
+@compiled
+def _share_out(s: Any, model: Model, chance: float) -> float:
+    """Give the rare events their part of an ordinary draw's chance, and return the rest."""
+    rest = 1.0
+    for k in range(len(model.event_chances)):
+        part = min(chance_of(model.events, k, s), rest)
+        model.event_chances[k] += chance * part
+        rest -= part
+    return chance * rest
+
+
+@compiled
+def _leave_alone(s: Any, p: Any) -> None:
+    """The `settle` of a grid that has none."""
+
+
 @functools.cache
-def grid_kernels(task: Task) -> dict[str, Callable[..., Any]]:
+def grid_kernels(task: Task, settle: Callable[..., None] | None) -> dict[str, Callable[..., Any]]:
     """The task's `tabulate`, `back_up` and `look_ahead`."""
-    build = Builder(task.name, task.respond, _place)
-    transition = rules_of(task).transition
-    width, actions = len(task.layout.columns), len(task.actions)
+    fill_in = settle or _leave_alone
+    build = Builder(f"{task.name}_{fill_in.__name__}", task.respond, fill_in, _place)
+    step_from = stepper(task)
 
     # fmt: off
     @build.inner
     def write_row(
-        start: Any, p: Any, action: int, mesh: Mesh, draws: Draws, rows: Rows, first: int
+        start: Any, action: int, model: Model, mesh: Mesh, rows: Rows, first: int
     ) -> tuple[float, int]:
-        s, expected, end = mesh.records[0], 0.0, first
-        for k in range(len(draws.chances)):
-            for j in range(width):
-                s.columns[j] = start.columns[j]
-            s.taken = draws.taken[k]
-            reward, ended = transition(s, p, action, draws.noise[k])
-            expected += draws.chances[k] * reward
-            if ended:
-                continue
-            for j in range(_place(s, mesh, draws.chances[k])):
-                cell = mesh.corners[j]
-                entry = mesh.entry_of[cell]
-                if first <= entry < end and rows.cells[entry] == cell:
-                    rows.chances[entry] += mesh.shares[j]
-                else:
-                    mesh.entry_of[cell] = end
-                    rows.cells[end], rows.chances[end] = cell, mesh.shares[j]
-                    end += 1
+        s, p, expected, end = mesh.records[0], model.setup[0].p, 0.0, first
+        for k in range(len(model.draws.chances)):
+            reward, ended = step_from(start, s, p, action, model.draws, k)
+            chance = _share_out(s, model, model.draws.chances[k])
+            expected += chance * reward
+            if not ended:
+                end = _add_to_row(s, chance * model.stay, mesh, rows, first, end)
+        for k in range(len(model.event_chances)):
+            chance, model.event_chances[k] = model.event_chances[k], 0.0
+            if chance > 0:
+                reward, ended = step_from(start, s, p, action, model.events.draws, k)
+                expected += chance * reward
+                if not ended:
+                    end = _add_to_row(s, chance * model.stay, mesh, rows, first, end)
         return expected, end
 
     @build.kernel
-    def tabulate(
-        state: Array, patient: int, setup: Array, mesh: Mesh, draws: Draws, rows: Rows
-    ) -> bool:
-        """Fill `rows` for one patient's traits; False if they do not fit."""
-        start, end = mesh.records[1], 0
-        for j in range(width):
-            start.columns[j] = state[patient].columns[j]
+    def tabulate(state: Array, patient: int, model: Model, mesh: Mesh, rows: Rows) -> bool:
+        """Fill `rows` for one patient's traits; False if they may not fit."""
+        start, row, end = mesh.records[1], 0, 0
+        longest = (len(model.draws.chances) + len(model.event_chances)) * len(mesh.corners)
+        copy_state(state[patient], start)
         for cell in range(len(mesh.entry_of)):
-            if end + actions * len(draws.chances) * len(mesh.corners) > len(rows.cells):
-                return False
             rest = cell
             for axis in range(len(mesh.columns) - 1, -1, -1):
                 start.columns[mesh.columns[axis]] = mesh.knots[axis, rest % mesh.sizes[axis]]
                 rest //= mesh.sizes[axis]
-            for action in range(actions):
-                row = cell * actions + action
-                rows.rewards[row], end = write_row(
-                    start, setup[0].p, action, mesh, draws, rows, end
-                )
+            fill_in(start, model.setup[0].p)
+            for action in model.actions:
+                if end + longest > len(rows.cells):
+                    return False
+                rows.rewards[row], end = write_row(start, action, model, mesh, rows, end)
                 rows.ends[row] = end
+                row += 1
         return True
 
     @build.kernel
-    def back_up(rows: Rows, stay: float, values: Array) -> None:
+    def back_up(rows: Rows, values: Array) -> None:
         """Fill `values[k]` with each cell's value when k steps are left."""
+        actions = len(rows.ends) // values.shape[1]
         for left in range(1, len(values)):
             later, first = values[left - 1], 0
             for cell in range(values.shape[1]):
                 best = -np.inf
                 for row in range(cell * actions, (cell + 1) * actions):
                     future = _expected(rows, first, rows.ends[row], later)
-                    best, first = max(best, rows.rewards[row] + stay * future), rows.ends[row]
+                    best, first = max(best, rows.rewards[row] + future), rows.ends[row]
                 values[left, cell] = best
 
     @build.kernel
     def look_ahead(
-        state: Array, patients: Array, setup: Array, mesh: Mesh, draws: Draws, rows: Rows,
-        stay: float, values: Array, group: Array, worth: Array,
+        state: Array, patients: Array, model: Model, mesh: Mesh, rows: Rows,
+        values: Array, group: Array, worth: Array,
     ) -> None:
         """Fill `worth` with the value of each action in the patients' true states."""
         for i in patients:
-            for action in range(actions):
-                reward, end = write_row(state[i], setup[0].p, action, mesh, draws, rows, 0)
-                worth[i, action] = reward + stay * _expected(rows, 0, end, values[group[i]])
+            for action in model.actions:
+                reward, end = write_row(state[i], action, model, mesh, rows, 0)
+                worth[i, action] = reward + _expected(rows, 0, end, values[group[i]])
     # fmt: on
 
     return {kernel.__name__: kernel for kernel in (tabulate, back_up, look_ahead)}

@@ -6,8 +6,11 @@ from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Search
 from psych_envs.evaluation.oracles.edits import continuous_edits, discrete_edits
-from psych_envs.evaluation.oracles.luck import median_draw, tail_draws
+from psych_envs.evaluation.oracles.luck import rare_events, scenarios, tail_draws
 from psych_envs.evaluation.oracles.search_kernels import Course, Model, search_kernels
+
+FADING = 0.6
+"""What each revision keeps of the last one's extra trials and heat, as the plan settles."""
 
 
 class SearchPlanner:
@@ -16,22 +19,24 @@ class SearchPlanner:
     Args:
         engine: The batch, just reset.
         search: The declaration.
-        effort: Multiplies the trials.
+        effort: Multiplies the trials, and the scenarios if there are several.
     """
 
     def __init__(self, engine: Engine, search: Search, effort: int = 1) -> None:
         config, task = engine.config, engine.config.task
         self._engine, self._search, self._effort = engine, search, effort
         self._kernels = search_kernels(task)
+        steps, events = min(search.depth, config.steps), [search.ending] if search.ending else []
+        self._scenarios = search.scenarios * effort if search.scenarios > 1 else 1
         self._model = Model(
-            engine.setup,
-            median_draw(config),
-            tail_draws(config),
-            search.careful_steps,
-            1 - config.realism.dropout_rate,
+            setup=engine.setup,
+            paths=scenarios(config, steps, self._scenarios, events),
+            spread=tail_draws(config, events),
+            careful_steps=search.careful_steps,
+            ending=rare_events(config, events),
+            stay=1 - config.realism.dropout_rate,
         )
-        entries = len(task.actions) if task.continuous else 1
-        self._plans = np.zeros((engine.size, min(search.depth, config.steps), entries))
+        self._plans = np.zeros((engine.size, steps, len(task.actions) if task.continuous else 1))
         self._kernels["usual_care"](engine.state, self._plans, self._model, self._course())
         for name, value in search.held.items():
             self._plans[:, :, task.actions.index(name)] = value
@@ -41,21 +46,23 @@ class SearchPlanner:
 
     def _course(self) -> Course:
         steps, layout = self._plans.shape[1], self._engine.config.task.layout
-        states = np.zeros(steps + 2, layout.dtype)
-        return Course(self._plans[0].copy(), states, np.zeros(steps + 1), np.ones(steps + 1))
+        states = np.zeros((steps + 2, self._scenarios), layout.dtype)
+        present = np.full((steps + 1, self._scenarios), 1 / self._scenarios)
+        return Course(self._plans[0].copy(), states, present, np.zeros(steps + 1))
 
     def _trials(self, step: int) -> tuple[Array, Array]:
         """The edits to try, and the loss that each may cause and still be kept."""
         task, search = self._engine.config.task, self._search
         rng, steps = np.random.default_rng(step), self._plans.shape[1]
-        trials = self._effort * (search.trials if step else search.first_trials)
+        fading = FADING ** (step / search.revise_every)
+        trials = self._effort * (search.trials + round(search.first_trials * fading))
         if task.continuous:
             free = np.flatnonzero([name not in search.held for name in task.actions])
             edits = continuous_edits(rng, trials, steps, free)
         else:
-            edits = discrete_edits(rng, trials, steps, len(task.actions))
-        # A revision starts from a good plan, which heat would only undo.
-        heat = (0.0 if step else search.heat) * np.linspace(1, 0, len(edits)) ** 3
+            actions = np.array(search.actions or range(len(task.actions)))
+            edits = discrete_edits(rng, trials, steps, actions)
+        heat = search.heat * fading * np.linspace(1, 0, len(edits)) ** 3
         return edits, heat * rng.exponential(size=len(edits))
 
     def _revise(self, step: int) -> None:

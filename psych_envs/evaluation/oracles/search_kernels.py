@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from psych_envs.core.compile import Builder, clip, compiled
 from psych_envs.core.fields import Array
-from psych_envs.core.rules import rules_of
 from psych_envs.core.task import Task
-from psych_envs.evaluation.oracles.luck import Draws
+from psych_envs.evaluation.oracles.luck import Draws, Events
+from psych_envs.evaluation.oracles.steps import chance_of, copy_state, stepper
 
 
 class Model(NamedTuple):
@@ -16,29 +16,35 @@ class Model(NamedTuple):
 
     Attributes:
         setup: The engine's, with the parameters.
-        median: The one draw that a plan's path follows.
+        paths: The luck of each scenario at each step.
         spread: The draws over which the rewards of the careful steps are averaged.
         careful_steps: How many those are.
+        ending: No event, or one that ends the episode.
         stay: The chance of not being lost to follow-up after a step.
     """
 
     setup: Array
-    median: Draws
+    paths: Draws
     spread: Draws
     careful_steps: int
+    ending: Events
     stay: float
 
 
 class Course(NamedTuple):
-    """A plan and, before each step and after the last, the state, return and chance of being there.
+    """A plan, and how things stand before each of its steps and after the last.
 
-    `states` has one more record still, for scratch.
+    Attributes:
+        plan: The action of each step.
+        states: The state in each scenario. One more row is for scratch.
+        present: The chance of each scenario, with the patient still in care.
+        earned: The expected return so far.
     """
 
     plan: Array
     states: Array
-    earned: Array
     present: Array
+    earned: Array
 
 
 @compiled
@@ -73,52 +79,57 @@ def _copy_plan(source: Array, target: Array, first: int, end: int) -> None:
 def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
     """The task's `usual_care` and `anneal`."""
     build = Builder(task.name, task.respond, _discrete)
-    transition, guideline, width = (
-        rules_of(task).transition,
-        task.guideline,
-        len(task.layout.columns),
-    )
+    step_from, guideline = stepper(task), task.guideline
     read = _continuous if task.continuous else _discrete
     write = _write_continuous if task.continuous else _write_discrete
     low, high = (-1.0, 1.0) if task.continuous else (0.0, len(task.actions) - 1.0)
 
     @build.inner
-    def copy(source: Any, target: Any) -> None:
-        for j in range(width):
-            target.columns[j] = source.columns[j]
-
-    @build.inner
-    def step_from(start: Any, s: Any, model: Model, action: Any, draws: Draws, k: int) -> Any:
-        copy(start, s)
-        s.taken = draws.taken[k]
-        return transition(s, model.setup[0].p, action, draws.noise[k])
+    def ending_cost(s: Any, scratch: Any, action: Any, model: Model) -> float:
+        """What the ending adds to the reward of this step, if it happens."""
+        p, draws = model.setup[0].p, model.ending.draws
+        return (
+            step_from(s, scratch, p, action, draws, 0)[0]
+            - step_from(s, scratch, p, action, draws, 1)[0]
+        )
 
     @build.inner
     def follow(trial: Course, known: Course, first: int, model: Model) -> float:
         """The return of `trial.plan`, which agrees with `known.plan` before step `first`."""
-        s, earned, present = known.states[first], known.earned[first], known.present[first]
+        p, scenarios, scratch = model.setup[0].p, trial.states.shape[1], trial.states[-1, 0]
+        earned = known.earned[first]
+        for k in range(scenarios):
+            copy_state(known.states[first, k], trial.states[first, k])
+            trial.present[first, k] = known.present[first, k]
         for step in range(first, len(trial.plan)):
-            action, after = read(trial.plan[step]), trial.states[step + 1]
-            reward, ended = step_from(s, after, model, action, model.median, 0)
-            if step < model.careful_steps:
-                reward = 0.0
-                for k in range(len(model.spread.chances)):
-                    drawn, _ = step_from(s, trial.states[-1], model, action, model.spread, k)
-                    reward += model.spread.chances[k] * drawn
-            s, earned = after, earned + present * reward
-            present *= 0.0 if ended else model.stay
-            trial.earned[step + 1], trial.present[step + 1] = earned, present
+            action, cost = read(trial.plan[step]), 0.0
+            if len(model.ending.fields):
+                cost = ending_cost(trial.states[step, 0], scratch, action, model)
+            for k in range(scenarios):
+                s, after = trial.states[step, k], trial.states[step + 1, k]
+                reward, ended = step_from(s, after, p, action, model.paths, step * scenarios + k)
+                if step < model.careful_steps:
+                    reward = 0.0
+                    for j in range(len(model.spread.chances)):
+                        drawn, _ = step_from(s, scratch, p, action, model.spread, j)
+                        reward += model.spread.chances[j] * drawn
+                risk = chance_of(model.ending, 0, after) if len(model.ending.fields) else 0.0
+                present = trial.present[step, k]
+                earned += present * (reward + risk * cost)
+                trial.present[step + 1, k] = 0.0 if ended else present * (1 - risk) * model.stay
+            trial.earned[step + 1] = earned
         return float(earned)
 
     @build.kernel
     def usual_care(state: Array, plans: Array, model: Model, course: Course) -> None:
-        """Fill each plan with what the guideline would do along the median path."""
+        """Fill each plan with what the guideline would do in the first scenario."""
+        p, scenarios = model.setup[0].p, course.states.shape[1]
         for i in range(len(state)):
-            copy(state[i], course.states[0])
+            copy_state(state[i], course.states[0, 0])
             for step in range(plans.shape[1]):
-                s, after = course.states[step], course.states[step + 1]
-                write(plans[i], step, guideline(s, model.setup[0].p))
-                step_from(s, after, model, read(plans[i, step]), model.median, 0)
+                s, after = course.states[step, 0], course.states[step + 1, 0]
+                write(plans[i], step, guideline(s, p))
+                step_from(s, after, p, read(plans[i, step]), model.paths, step * scenarios)
 
     # fmt: off
     @build.kernel
@@ -127,9 +138,10 @@ def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
         known: Course, trial: Course,
     ) -> None:
         """Improve each plan in place, keeping a trial that loses less than its `slack`."""
-        steps = plans.shape[1]
+        steps, scenarios = plans.shape[1], known.states.shape[1]
         for i in range(len(state)):
-            copy(state[i], known.states[0])
+            for k in range(scenarios):
+                copy_state(state[i], known.states[0, k])
             _copy_plan(plans[i], trial.plan, 0, steps)
             current = worth[i] = -1e300
             for n in range(len(edits)):
@@ -150,9 +162,10 @@ def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
                 current = value
                 _copy_plan(trial.plan, known.plan, first, steps)
                 for step in range(first + 1, steps + 1):
-                    copy(trial.states[step], known.states[step])
                     known.earned[step] = trial.earned[step]
-                    known.present[step] = trial.present[step]
+                    for k in range(scenarios):
+                        copy_state(trial.states[step, k], known.states[step, k])
+                        known.present[step, k] = trial.present[step, k]
                 if value > worth[i]:
                     worth[i] = value
                     _copy_plan(known.plan, plans[i], 0, steps)

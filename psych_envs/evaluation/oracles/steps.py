@@ -1,0 +1,38 @@
+"""The compiled pieces that both solvers use."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from psych_envs.core.compile import Builder, compiled
+from psych_envs.core.rules import rules_of
+from psych_envs.core.task import Task
+from psych_envs.evaluation.oracles.luck import CONSTANT, Draws, Events
+
+
+@compiled
+def copy_state(source: Any, target: Any) -> None:
+    """Make one state record equal to another."""
+    for j in range(len(source.columns)):
+        target.columns[j] = source.columns[j]
+
+
+@compiled
+def chance_of(events: Events, k: int, s: Any) -> float:
+    """The chance that event `k` had in the step that led to `s`."""
+    field = events.fields[k]
+    return min(float(events.draws.chances[k] if field == CONSTANT else s.columns[field]), 1.0)
+
+
+@functools.cache
+def stepper(task: Task) -> Callable[..., tuple[float, bool]]:
+    """The task's transition, from one record into another and with draw `k` for its luck."""
+    transition = rules_of(task).transition
+
+    @Builder(task.name, task.respond, copy_state).inner
+    def step_from(start: Any, s: Any, p: Any, action: Any, draws: Draws, k: int) -> Any:
+        copy_state(start, s)
+        s.taken = draws.taken[k]
+        return transition(s, p, action, draws.noise[k])
+
+    return step_from
