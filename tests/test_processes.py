@@ -1,0 +1,122 @@
+"""Start-up, caches, kills and other processes."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import psych_envs
+from psych_envs.core.files import whole_or_absent
+
+MOOD = "psych_envs:MoodStabilizer-v0"
+FIRST_REWARD = (
+    f"import gymnasium as gym; env = gym.make({MOOD!r}); env.reset(seed=0);"
+    "print(env.step(4)[4]['reward_stability'])"
+)
+
+
+def python(code, cwd=None, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    options = {"stdout": subprocess.PIPE, "text": True, "cwd": cwd, "env": inherited | environment}
+    return subprocess.Popen([sys.executable, "-c", code], **options)
+
+
+def output(process):
+    printed = process.communicate()[0]
+    assert process.returncode == 0
+    return printed.strip()
+
+
+@pytest.fixture
+def installed_copy(tmp_path):
+    """A copy of the package with no cache; a process started in `tmp_path` imports it."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(psych_envs.__file__).parent, tmp_path / "psych_envs", ignore=ignore)
+
+
+def test_import_and_help_load_nothing_heavy():
+    code = (
+        "import sys, psych_envs.cli.main as cli; cli.run(['--help']);"
+        "print({'numba', 'torch', 'pandas', 'matplotlib', 'scipy'} & set(sys.modules))"
+    )
+    assert output(python(code)).endswith("set()")
+
+
+def test_two_processes_compile_at_once_and_an_edit_is_never_served_stale(installed_copy):
+    here = installed_copy.parent
+    racing = [python(FIRST_REWARD, here) for _ in range(2)]
+    assert [output(process) for process in racing] == ["-0.2", "-0.2"]
+    assert output(python(FIRST_REWARD, here, NUMBA_DEBUG_CACHE="1")).count("data loaded") == 2
+    # The kernel that numba caches is in another file than the one edited.
+    dynamics = installed_copy / "envs" / "mood_stabilizer" / "dynamics.py"
+    dynamics.write_text(dynamics.read_text().replace("p.change_weight *", "p.change_weight * 2 *"))
+    assert output(python(FIRST_REWARD, here)) == "-0.4"
+
+
+def test_it_works_with_nowhere_to_write(installed_copy):
+    # A file in the place of each cache folder stops even root from writing there.
+    blocked = installed_copy / "core" / "__pycache__"
+    blocked.touch()
+    code = FIRST_REWARD + (
+        ";from psych_envs.evaluation.cache import cached; config = env.unwrapped.config;"
+        "print(cached(config, 'key', lambda: 7))"
+    )
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "PSYCH_ENVS_CACHE"], str(blocked))
+    assert output(python(code, installed_copy.parent, **homes)).split() == ["-0.2", "7"]
+    assert not list(installed_copy.parent.rglob("*.nbi"))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_subprocess_vector_envs_equal_the_native_one(method):
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    actions = np.array([4, 3])
+    native = gym.make_vec(MOOD, 2, autoreset_mode="SameStep")
+    native.reset(seed=[5, 6])
+    expected = [native.step(actions)[0] for _ in range(10)]
+
+    options = {"context": method, "autoreset_mode": "SameStep"}
+    theirs = gym.make_vec(MOOD, 2, "async", vector_kwargs=options)
+    theirs.reset(seed=5)
+    np.testing.assert_array_equal([theirs.step(actions)[0] for _ in range(10)], expected)
+    theirs.close()
+
+    sb3 = SubprocVecEnv([lambda: gym.make(MOOD)], start_method=method)
+    sb3.seed(5)
+    sb3.reset()
+    ours = [sb3.step(actions[:1])[0] for _ in range(10)]
+    np.testing.assert_array_equal(ours, np.array(expected)[:, :1])
+    sb3.close()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_training_resumes_from_its_checkpoint(how, tmp_path, cli):
+    command = ["train", MOOD, "--algo", "q", "--steps", "1500000", "--out", str(tmp_path / "run")]
+    process = python(
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from psych_envs.agents import journal; journal.CHECKPOINT_SECONDS = 0.05;"
+        f"from psych_envs.cli.main import run; sys.exit(run({command}))"
+    )
+    while process.poll() is None and not (tmp_path / "run" / "checkpoint.pt").exists():
+        time.sleep(0.005)
+    process.send_signal(how)
+    assert process.wait() == (130 if how == signal.SIGINT else -how)
+    assert "--resume" in cli("evaluate", MOOD, "--policy", tmp_path / "run").err
+    assert 1_500_000 <= cli(*command, "--resume", "--json").json()["steps"] < 1_510_000
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_fragment(tmp_path):
+    path = tmp_path / "results.json"
+    path.write_text("whole")
+    with pytest.raises(OSError, match="No space"), whole_or_absent(path) as partial:
+        partial.write_text("ha")
+        raise OSError(28, "No space left on device")
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("results.json", "whole")]

@@ -1,0 +1,197 @@
+import io
+import json
+import pickle
+import shutil
+import zipfile
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import DQN, PPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import psych_envs
+from psych_envs import InputError, evaluate, load_policy
+from psych_envs.agents import journal
+from psych_envs.agents.launch import ALGORITHMS, EXPERIMENTS, read_launch, tuned_launch
+from psych_envs.agents.models import check_fit
+from psych_envs.agents.training import run_launch
+from psych_envs.catalog import ENVIRONMENTS, configure
+
+MOOD = "MoodStabilizer-v0"
+SMALL = {"steps": 12_000, "n_envs": 64, "validations": 2, "validation_patients": 20}
+OBS = gym.make_vec(MOOD, 200).reset(seed=0)[0]
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("q", 10**6), ("ddqn", 60_000), ("ppo", 80_000)])
+def test_a_short_run_beats_the_guideline(algo, steps, tmp_path):
+    policy = psych_envs.train(MOOD, algo, out=tmp_path, steps=steps)
+    assert evaluate(policy, MOOD).against(evaluate("guideline", MOOD))["return"]["low"] > 0
+
+
+@pytest.mark.parametrize(("algo", "loader"), [("ppo", PPO), ("dqn", DQN), ("ddqn", DQN)])
+def test_plain_sb3_loads_the_model_and_acts_alike_on_raw_observations(algo, loader, tiny_run):
+    folder = tiny_run(MOOD, algo)
+    theirs = loader.load(folder / "model.zip").predict(OBS, deterministic=True)[0]
+    np.testing.assert_array_equal(theirs, load_policy(folder).predict(OBS)[0])
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_tensorboard_has_returns_losses_terms_and_outcomes(algo, tiny_run):
+    events = EventAccumulator(str(tiny_run(MOOD, algo))).Reload()
+    last = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
+    assert {"train/loss", "outcomes/time_in_range", "validation/return"} <= last.keys()
+    terms = sum(value for tag, value in last.items() if tag.startswith("reward/"))
+    assert terms == pytest.approx(last["rollout/ep_rew_mean"], abs=1e-3)
+    assert last["rollout/ep_len_mean"] == 8
+
+
+@pytest.mark.parametrize("algo", ["q", "dqn", "ppo"])
+def test_the_same_seed_gives_the_same_policy(algo, tmp_path):
+    def curve(name, seed):
+        run = psych_envs.train(MOOD, algo, out=tmp_path / name, seed=seed, **SMALL).run
+        return [entry[2] for entry in run.curve]
+
+    assert curve("first", 1) == curve("again", 1) != curve("other", 2)
+
+
+def test_loading_a_policy_leaves_global_random_state_alone(tiny_run):
+    folder = tiny_run()
+    before = torch.get_rng_state(), np.random.get_state()[1]  # noqa: NPY002
+    load_policy(folder)
+    assert torch.equal(before[0], torch.get_rng_state())
+    np.testing.assert_array_equal(before[1], np.random.get_state()[1])  # noqa: NPY002
+
+
+def test_an_existing_run_is_never_overwritten(tiny_run):
+    folder = tiny_run()
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(InputError, match="already exists"):
+        psych_envs.train(MOOD, out=folder)
+    with pytest.raises(InputError, match="other settings"):
+        psych_envs.train(MOOD, out=folder, resume=True, seed=5)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("algo", ["q", "ddqn", "ppo"])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError])
+def test_an_interrupted_run_does_not_look_whole_and_resumes(algo, fault, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "CHECKPOINT_SECONDS", 0 if fault is OSError else 1e9)
+    launch, shares = tuned_launch(MOOD, algo).but(**SMALL | {"n_envs": 256}), []
+
+    def stop_half_way(share):
+        if share > 0.6:
+            raise fault
+
+    with pytest.raises(fault):
+        run_launch(launch, tmp_path, on_progress=stop_half_way)
+    with pytest.raises(InputError, match="--resume"):
+        load_policy(tmp_path)
+    run = run_launch(launch, tmp_path, resume=True, on_progress=shares.append).run
+    assert shares[0] > 0.45
+    assert 12_000 <= run.steps < 16_500
+    assert not (tmp_path / "checkpoint.pt").exists()
+
+
+class Bomb:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def rewrite_archive(path, name, content):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, data in (members | {name: content}).items():
+            archive.writestr(member, data)
+
+
+@pytest.mark.parametrize("place", ["data", "policy.pth", "table.npz", "env_id"])
+def test_a_run_folder_runs_no_code(place, tiny_run, tmp_path, cli, monkeypatch):
+    folder = shutil.copytree(tiny_run(MOOD, "q" if place == "table.npz" else "ppo"), tmp_path / "r")
+    monkeypatch.chdir(tmp_path)
+    bomb = Bomb(tmp_path / "exploded")
+    if place == "table.npz":
+        np.savez(folder / place, table=np.array([bomb], object))
+    elif place == "env_id":
+        (folder / "bomb.py").write_text(f"open({str(bomb.path)!r}, 'w')")
+        text = (folder / "run.json").read_text()
+        (folder / "run.json").write_text(text.replace(MOOD, f"r.bomb:{MOOD}"))
+    elif place == "data":
+        import base64
+
+        entry = {":serialized:": base64.b64encode(pickle.dumps(bomb)).decode()}
+        rewrite_archive(folder / "model.zip", place, json.dumps({"policy_class": entry}))
+    else:
+        torch.save(bomb, weights := io.BytesIO())
+        rewrite_archive(folder / "model.zip", place, weights.getvalue())
+    assert cli("recommend", tiny_run(), "--template", "visits.csv").status == 0
+    statuses = {
+        cli("evaluate", MOOD, "--policy", folder, "--patients", 5, "--no-score").status,
+        cli("explain", folder).status,
+        cli("recommend", folder, "visits.csv").status,
+    }
+    assert statuses == {0 if place == "data" else 2}  # SB3's pickled part is never opened.
+    assert not bomb.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("algo", "name"), [("ppo", "run.json"), ("ppo", "model.zip"), ("q", "table.npz")]
+)
+def test_a_file_cut_short_or_missing_is_named(algo, name, tiny_run, tmp_path):
+    folder = shutil.copytree(tiny_run(MOOD, algo), tmp_path / "run")
+    content = (folder / name).read_bytes()
+    for length in (len(content) // 2, 0):
+        (folder / name).write_bytes(content[:length])
+        with pytest.raises(InputError, match=f"{name}.*cut short"):
+            load_policy(folder)
+    (folder / name).unlink()
+    with pytest.raises(InputError, match=f"{name} is missing"):
+        load_policy(folder)
+
+
+def test_a_newer_format_is_refused(tiny_run, tmp_path):
+    document = json.loads((tiny_run() / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(document | {"format_version": 2}))
+    with pytest.raises(InputError, match=r"version 2.*upgrade"):
+        load_policy(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("n_env = 4", "'n_env'; did you mean 'n_envs'"),
+        ("[network]\nlayer = [4]", "'layer'; did you mean 'layers'"),
+        ("[agent]\nlearning_rat = 0.1", "'learning_rat'; did you mean 'learning_rate'"),
+        ("[environment]\nhorizn = 4", "'horizn'; did you mean 'horizon'"),
+        ("steps = -4", "steps.*-4"),
+        ("[agent]\ngamma = 1.5", "gamma.*1.5"),
+        ("[agent]\nn_steps = 'many'", "n_steps.*many"),
+        ("[agent]\nn_steps = 10_000_000_000", "n_steps"),
+        ("steps = ", "cannot read"),
+    ],
+)
+def test_a_fault_in_a_launch_file_is_named_before_anything_is_written(text, message, tmp_path):
+    (tmp_path / "launch.toml").write_text(f'env = "{MOOD}"\nalgo = "ppo"\n{text}')
+    with pytest.raises(InputError, match=message):
+        run_launch(read_launch(tmp_path / "launch.toml"), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("algo", ["q", "dqn", "ddqn"])
+def test_value_learners_say_why_they_cannot_do_circadian(algo, tmp_path):
+    with pytest.raises(InputError, match=r"continuous.*--algo ppo"):
+        psych_envs.train("Circadian-v0", algo, out=tmp_path)
+
+
+@pytest.mark.parametrize("env_id", ENVIRONMENTS)
+def test_every_learner_that_fits_has_a_tuned_launch_file(env_id):
+    config = configure(env_id)
+    for algo in ["ppo"] if config.task.continuous else ALGORITHMS:
+        stored = read_launch(EXPERIMENTS / "train" / f"{env_id.removesuffix('-v0')}-{algo}.toml")
+        assert tuned_launch(env_id, algo) == stored
+        check_fit(stored, config)
