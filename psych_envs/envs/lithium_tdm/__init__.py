@@ -2,6 +2,7 @@
 
 from psych_envs.core.task import Records, Task
 from psych_envs.envs.lithium_tdm import clinic, dynamics
+from psych_envs.envs.lithium_tdm.oracle import oracle
 from psych_envs.envs.lithium_tdm.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import HISTORY, INFO, VISIT, Noise, Patient
@@ -34,4 +35,5 @@ TASK = Task(
         keep=dynamics.KEEP,
     ),
     shift=SHIFT,
+    oracle=oracle,
 )
