@@ -19,7 +19,7 @@ from psych_envs.papers.protocol import read_protocol
 PAPER_PATIENTS = 200
 PATIENTS_PER_LEARNER = 1000
 AT_ONCE = 50
-"""Episodes that run side by side. So few states are met twice that this changes little."""
+"""Episodes that run side by side. Few of them share a state, so this changes little."""
 
 
 def _share(name: str, published: float) -> Target:

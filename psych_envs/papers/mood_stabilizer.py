@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psych_envs.core.fields import Array
 from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import trajectories
+from psych_envs.evaluation.rollout import batches, play, trajectories
 from psych_envs.papers.agreement import PaperRow, compare, direction, samples
 from psych_envs.papers.calibration_mood_stabilizer import PAPER_PATIENTS, PUBLISHED
 from psych_envs.papers.study import Findings, Study, Trained
@@ -19,7 +18,7 @@ CASES = (1, 11, 21, 31)
 END_EPISODES = 200
 SEVERE = "depression 0.6 or more"
 BASELINES = ("random", "constant")
-UNLEARNT = "The learner visits under 3% of its states, so held-out patients get near-random doses."
+UNLEARNT = "8,000 steps teach little about 256,000 states, so doses stay close to random ones."
 
 
 def _visits(study: Study, policy: Any, patients: int) -> pd.DataFrame:
@@ -91,8 +90,7 @@ def _claims(
         gaps = [_severity_gap(table, key) for table in ours]
         others = {policy: _severity_gap(table, key) for policy, table in plain.items()}
         name = f"Severe depression less the rest: {label}"
-        why = "Milder patients overshoot the range as often as severe ones fall short of it."
-        rows.append(direction(name, -1, gaps, reach, why=why, share=reach == 1, **others))
+        rows.append(direction(name, -1, gaps, reach, share=reach == 1, **others))
 
     for variant, key, label, sign, reach in (
         ("side effects doubled", "mean_dose_mg", "mean dose (mg)", -1, 250),
@@ -117,9 +115,12 @@ def _seed_means(groups: dict[str, list[pd.DataFrame]], keys: list[str]) -> pd.Da
     )
 
 
-def _visited_share(agent: Trained) -> Array:
-    share: Array = agent.policy.learner.table.any(axis=1).mean()
-    return share
+def _unseen_share(study: Study, agent: Trained) -> float:
+    """The share of held-out decisions in states that training never reached."""
+    engine, obs, _ = next(batches(study.config, PAPER_PATIENTS, 0))
+    steps = play(engine, obs, actor_for(agent.policy, study.config))
+    values = agent.policy.learner.action_values(np.concatenate([s.obs[s.active] for s in steps]))
+    return float(1 - values.any(axis=1).mean())
 
 
 def reproduce(study: Study) -> Findings:
@@ -143,7 +144,7 @@ def reproduce(study: Study) -> Findings:
         data={
             "range": [p.target_mood - p.range_half_width, p.target_mood + p.range_half_width],
             "end_episodes": END_EPISODES,
-            "visited_share": np.mean([_visited_share(agent) for agent in study.agents]),
+            "unseen_share": np.mean([_unseen_share(study, agent) for agent in study.agents]),
         },
         tables={
             "cases": cases[[*shown, "depression", "responsiveness"]],

@@ -41,10 +41,11 @@ def page(results: Results) -> Page:
     target = tuple(data["range"])
     categories = {name: f"{name} ({span})" for name, span in figures.CATEGORY_RANGES.items()}
     training = (
-        f"After training, {data['visited_share']:.1%} of the table's states have been visited. A "
-        "held-out patient is nearly always in a new state, where all actions tie and one is taken "
-        "at random. So the published figures are close to those of random dosing, and the gain in "
-        "mood includes patients who overshoot the range."
+        f"Of the decisions for held-out patients, {data['unseen_share']:.0%} fall in states that "
+        "training never reached, where all actions tie and one is taken at random. Elsewhere the "
+        "table favours whichever action was tried first, since rewards are mostly positive. So the "
+        "figures are close to those of random dosing, and the gain in mood includes patients who "
+        "overshoot the range."
     )
     sensitivity = (
         "The paper reports only directions, and not how far it moved the weights. Here the cost of "
