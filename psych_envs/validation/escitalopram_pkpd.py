@@ -157,7 +157,7 @@ def _continuation(trial: Trial) -> Estimates:
         arm = trial(_dose(10, FIRST_STEP_WEEKS) + _dose(mg, CONTINUATION_WEEKS))
         entered = (arm.responded(FIRST_STEP_WEEKS) > 0) & (arm.left(FIRST_STEP_WEEKS) == 0)
         ill = arm.hamd[FIRST_STEP_WEEKS + 1 :, entered] >= RELAPSE_HAMD
-        ours[f"relapse_{mg}"] = share_interval(1.0 * (ill[:-1] & ill[1:]).any(axis=0))
+        ours[f"relapse_{mg}"] = share_interval((ill[:-1] & ill[1:]).max(axis=0).astype(float))
     return ours
 
 
