@@ -13,9 +13,9 @@ RULE = (
     "many times. Ours is the mean of the repeats, with a 95% interval over seeds. It agrees if it "
     "lies within 1.96 standard deviations of the published figure, where the standard deviation "
     "combines the scatter of one such experiment with the error of our mean, plus half the last "
-    "printed digit. Where the paper gives a range, or a fixed tolerance applies, the note says "
-    "so. For a claim in words, ours is the share of seeds for which it holds, and must be half or "
-    "more. A fitted figure that agrees is calibration, not reproduction."
+    "printed digit. Where the paper gives a range or a direction, or a fixed tolerance applies, "
+    "the note says so. In a row marked Claim, ours is the share of seeds for which it holds, and "
+    "must be half or more. A fitted figure that agrees is calibration, not reproduction."
 )
 
 

@@ -42,7 +42,7 @@ PUBLISHED = {
 def _train(launch: Launch, config: Config, seed: int) -> tuple[QLearner, float]:
     """The paper's learner, without a run folder, and its mean return in training."""
     envs = PsychVectorEnv(AT_ONCE, **config.keywords, **launch.environment, cohort_seed=seed)
-    spaces = (envs.single_observation_space, envs.single_action_space)
+    spaces = (config.observation_space(), config.action_space())
     learner = build_table(launch.but(seed=seed), list(config.observed), config.divisors, *spaces)
     terms = config.task.layout.having("reward")
     episodes, total = 0, 0.0

@@ -83,8 +83,8 @@ def _conduct(study: Study) -> tuple[list[PaperRow], dict[str, pd.DataFrame]]:
         shares = np.bincount(action, minlength=len(names)) / len(action)
         actions.append(pd.DataFrame({"seed": seed, "action": names, "share": shares}))
 
-    def commonest(action: Any) -> float:
-        return float(np.bincount(action).max() / len(action))
+    def commonest(action: Any) -> Any:
+        return np.bincount(action).max() / len(action)
 
     rows = [
         within(

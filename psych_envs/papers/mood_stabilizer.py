@@ -88,7 +88,9 @@ def _claims(
         ("mood_change", "mood change", 100),
     ):
         gaps = [_severity_gap(table, key) for table in ours]
-        others = {policy: _severity_gap(table, key) for policy, table in plain.items()}
+        others: dict[str, Any] = {
+            policy: _severity_gap(table, key) for policy, table in plain.items()
+        }
         name = f"Severe depression less the rest: {label}"
         rows.append(direction(name, -1, gaps, reach, share=reach == 1, **others))
 

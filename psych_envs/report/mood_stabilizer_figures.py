@@ -28,8 +28,8 @@ def training(episodes: pd.DataFrame, target: Range, end_episodes: int) -> Plot:
         (axes[1], "mean_mood", "Mean mood", MOOD),
         (axes[2], "time_in_range", "Time in the therapeutic range", "Share of steps"),
     ):
-        dots = {"color": GREY, "alpha": 0.35, "s": 5, "lw": 0, "rasterized": True}
-        panel.scatter(first["episode"], first[column], label="Episodes of one seed", **dots)
+        x, y = first["episode"], first[column]
+        panel.scatter(x, y, s=5, color=GREY, alpha=0.35, lw=0, label="Episodes of one seed")
         smooth = episodes.assign(smooth=moving_average(episodes, column, WINDOW))
         seed_band(panel, smooth, "episode", "smooth", label=f"{WINDOW}-episode mean")
         panel.set(xlabel="Training episode", ylabel=label)

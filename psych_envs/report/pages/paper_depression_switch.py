@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from psych_envs.core.text import Table
 from psych_envs.report.page import Page, Plot, Section
 from psych_envs.report.reproduction import Data, moving_average, reproduction_page, seed_band
 from psych_envs.report.results import Results
@@ -24,8 +25,8 @@ def _course(axes: Axes, days: pd.DataFrame) -> None:
     for change in days[days["decision"] != "no change"].itertuples():
         label = change.next_drug if change.decision in ("start", "switch") else change.decision
         axes.axvline(change.day, color=RED, lw=1)
-        place = {"xytext": (3, -3), "textcoords": "offset points", "rotation": 90, "va": "top"}
-        axes.annotate(label, (change.day, 1), xycoords=("data", "axes fraction"), **place)
+        on_axes = axes.get_xaxis_transform()
+        axes.text(change.day + 1.5, 0.88, label, transform=on_axes, rotation=90, va="top")
     axes.set(xlabel="Day", ylabel=SCORE, ylim=(0, 1.6 * days["score"].max()))
     axes.set_title("Patient 0, with changes of treatment")
     axes.legend(loc="upper right", ncols=2)
@@ -110,11 +111,14 @@ def page(results: Results) -> Page:
         "simulator; ours has had none. Its two example recommendations come without their inputs, "
         "so they cannot be repeated."
     )
-    conduct = [_rewards(tables["rewards"], data["sample"]), _actions(tables["actions"])]
+    conduct: list[str | Table | Plot] = [
+        _rewards(tables["rewards"], data["sample"]),
+        _actions(tables["actions"]),
+    ]
     sections = [
         Section("The synthetic cohort", [_cohort(tables, data["cohort_patients"])]),
         Section("Training", [_training(data, tables["episodes"], tables["progress"])]),
-        Section("On held-out patients", [*conduct]),
+        Section("On held-out patients", conduct),
         Section("Not repeated", [left_out]),
     ]
     source = (
