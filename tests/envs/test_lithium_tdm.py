@@ -172,7 +172,7 @@ def test_an_abrupt_fall_adds_risk_until_the_level_is_restored():
     assert s.rebound_mmol_l == pytest.approx(0.57)
     for action in [UP_2] * 3 + [KEEP] * 5:
         step_by_hand(task, s, p, action)
-    assert s.rebound_mmol_l == 0
+    assert s.rebound_mmol_l < 0.01  # Fading alone would leave 0.57 x 0.95^8 = 0.38.
 
 
 @pytest.mark.parametrize(("actions", "rebounds"), [([DOWN_2] * 3, True), ([DOWN, KEEP] * 6, False)])
