@@ -110,7 +110,10 @@ class Csv(Format):
 
     def stage(self, content: "pd.DataFrame", part: Path) -> None:
         """Format the text now, since that is the slow part and should survive an interruption."""
-        content.to_csv(part, index=False, lineterminator="\n")
+        texts = {
+            name: _as_text(column) for name, column in content.select_dtypes("floating").items()
+        }
+        content.assign(**texts).to_csv(part, index=False, lineterminator="\n")
 
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
         """Append the chunks under one line of column names."""
@@ -133,6 +136,15 @@ class Csv(Format):
         import pandas as pd
 
         return pd.read_csv(path, dtype={"seed": np.uint64})
+
+
+def _as_text(column: "pd.Series") -> "pd.Series":
+    """Format each distinct number once; traits and doses repeat from row to row."""
+    import pandas as pd
+
+    codes, numbers = pd.factorize(column.to_numpy())
+    texts = np.append(numbers.astype(str), "").astype(object)  # NaN has the code -1.
+    return pd.Series(texts[codes], column.index, dtype=object)
 
 
 class Parquet(Format):

@@ -29,11 +29,6 @@ class Chunk(NamedTuple):
     checksum: int
 
 
-def unfinished_folder(out: Path) -> Path:
-    """Where the chunks of `out` wait."""
-    return out.with_name(f".{out.name}.unfinished")
-
-
 def write_in_chunks(
     out: Path,
     stored_as: Format,
@@ -56,9 +51,10 @@ def write_in_chunks(
         `header` with the number of `rows`.
     """
     refuse_to_overwrite(out)
-    header, folder = json.loads(to_json(header)), unfinished_folder(out)
+    header = dict(json.loads(to_json(header)))  # As it will be read back.
+    folder = out.with_name(f".{out.name}.unfinished")
     journal, companion = folder / "progress.json", stored_as.companion(out)
-    state = {"header": header, "chunks": 0, "episodes": 0, "rows": 0, "checksum": None}
+    state: Header = {"header": header, "chunks": 0, "episodes": 0, "rows": 0, "checksum": None}
     if journal.exists():
         if not resume:
             raise InputError(f"{out} was begun before; pass --resume, or delete {folder}")
