@@ -39,7 +39,7 @@ PUBLISHED: dict[str, tuple[str, float, tuple[float, float], str]] = {
         9.5,
         (9, 10),
         "The paper says 9 to 10. Its reward penalises that and its mood equation is best at 7, so "
-        "such an end state is no optimum: see the scripted policy in the next table.",
+        "such an end state is no optimum: see the scripted policy under the baselines.",
     ),
     "days": ("Episode length (days)", 30, (30, 30), "Fixed by the environment."),
     "wellness_r": ("Least correlation among quality, mood, alignment", 1, (STRONG, 1), _STRONGLY),

@@ -4,18 +4,16 @@ A paper is the module here that is named like its environment's folder. It has a
 `reproduce(study) -> Findings`, and its page is `psych_envs.report.pages.paper_<folder>`.
 """
 
-import importlib
-import importlib.util
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from psych_envs.core.errors import InputError
 from psych_envs.core.files import refuse_to_overwrite
 from psych_envs.evaluation.summary import is_share, outcome_label
 from psych_envs.papers.agreement import RULE
-from psych_envs.papers.protocol import read_protocol, reproducible_ids
+from psych_envs.papers.discovery import module_for
+from psych_envs.papers.protocol import read_protocol
 from psych_envs.papers.study import Findings, Study, training_tables
 from psych_envs.report.page import publish
 from psych_envs.report.results import Results
@@ -41,12 +39,10 @@ def reproduce(
     folder = Path(out)
     protocol, launch = read_protocol(target, quick)
     study = Study(protocol, launch, folder, on_progress)
-    paper = study.config.location.partition(":")[0].rpartition(".")[2]
-    if importlib.util.find_spec(f"{__package__}.{paper}") is None:
-        raise InputError(f"{launch.env} has no paper; reproduce {', '.join(reproducible_ids())}")
+    paper = module_for(study.config, "", "paper to reproduce")
     refuse_to_overwrite(folder)
 
-    findings: Findings = importlib.import_module(f"{__package__}.{paper}").reproduce(study)
+    findings: Findings = paper.reproduce(study)
     measures = {"return": {"label": "Return", "share": False}} | {
         name: {"label": outcome_label(outcome), "share": is_share(outcome)}
         for name, outcome in study.config.task.outcomes.items()
@@ -63,4 +59,5 @@ def reproduce(
         "policies": study.policies(findings.baselines),
     } | findings.data
     tables = training_tables(study.agents) | findings.tables
-    return data | {"report": publish(folder, Results(f"paper_{paper}", data, tables))}
+    kind = f"paper_{paper.__name__.rpartition('.')[2]}"
+    return data | {"report": publish(folder, Results(kind, data, tables))}

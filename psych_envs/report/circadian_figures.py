@@ -121,12 +121,12 @@ def structure(results: Results) -> Plot:
     image = heat.imshow(((days - low) / (high - low)).T, vmin=0, vmax=1, aspect="auto")
     heat.set_yticks(range(len(names)), names)
     heat.set(title="State by day", xlabel="Day")
-    figure.colorbar(image, label="Share of its range (sleep duration: 4 to 10 hours)")
+    figure.colorbar(image, label="Share of its range (sleep: 4 to 10 h)")
 
     quality, mood, alignment = days["sleep_quality"], days["mood"], days["alignment"]
     phase.plot(quality, mood, color=GREY, linewidth=1, zorder=1)
     dots = phase.scatter(quality, mood, c=days.index, zorder=2)
-    phase.annotate("Start", (quality[0], mood[0]), (8, -3), textcoords="offset points")
+    phase.annotate("Start", (quality[0], mood[0]), (-8, 9), textcoords="offset points")
     phase.set(title="Phase portrait", xlabel=labels["sleep_quality"], ylabel=labels["mood"])
     figure.colorbar(dots, label="Day")
 
@@ -137,9 +137,9 @@ def structure(results: Results) -> Plot:
     path.plot(quality, mood, alignment, color=BLUE, linewidth=1)
     path.scatter(quality, mood, alignment, c=days.index, depthshade=False)
     path.set(xlabel=labels["sleep_quality"], ylabel=labels["mood"], zlabel=labels["alignment"])
-    path.set_title("Path in three dimensions, coloured by day")
+    path.set_title("(d) Path in three dimensions, coloured by day", loc="left")
     path.view_init(elev=20, azim=-70)
     path.set_box_aspect((5, 4, 3.5), zoom=1.0)
     path.locator_params(nbins=4)
-    letter([heat, phase, correlations, path])
+    letter([heat, phase, correlations])
     return Plot("figure3", figure, f"Figure 3. The structure of one trial, seed {seed}.")

@@ -33,7 +33,11 @@ def training(results: Results) -> Plot:
     every.plot(where, [published["peak"], published["final"]], "D", color=RED, label="Published")
     every.set(title=f"{window}-episode average, all seeds", ylabel="Return")
 
-    seed_band(greedy, progress, "episodes", "validation/return", label="Mean and range", marker="o")
+    # An evaluation can come an episode late, so the seeds are lined up by its number.
+    scored = progress.dropna(subset="validation/return")
+    due = scored.groupby(scored.groupby("seed").cumcount())["episodes"].transform("min")
+    scored = scored.assign(episodes=due)
+    seed_band(greedy, scored, "episodes", "validation/return", label="Mean and range", marker="o")
     greedy.set(title="Evaluation without exploration, all seeds", ylabel="Return")
     for panel in (every, greedy):
         for name, colour, style in (("Random", GREY, ":"), ("Best constant", GREEN, "--")):

@@ -19,8 +19,8 @@ def verdict(data: Data) -> str:
     agreeing = [row for row in data["rows"] if row["agrees"]]
     fitted = sum(row["fitted"] for row in agreeing)
     text = (
-        f"{len(agreeing)} of {len(data['rows'])} published figures agree, over "
-        f"{len(data['seeds'])} training seeds."
+        f"{len(agreeing)} of {len(data['rows'])} published figures agree and "
+        f"{len(data['rows']) - len(agreeing)} do not, over {len(data['seeds'])} training seeds."
     )
     if fitted:
         text += f" Constants were fitted to {fitted} of those that agree."
@@ -29,40 +29,47 @@ def verdict(data: Data) -> str:
     return text
 
 
-def agreement_table(data: Data) -> Table:
-    """Each published figure beside ours, and beside two policies that learn nothing."""
-    plain = comparison_table("", data["rows"], data["rule"])
+def agreement_tables(data: Data) -> list[Table]:
+    """Each published figure beside ours and two policies that learn nothing; then the notes."""
+    plain = comparison_table("", data["rows"])
+    notes = dict.fromkeys(row["note"] for row in data["rows"] if row["note"])
+    marks = {note: str(mark) for mark, note in enumerate(notes, 1)}
+    header = [*plain.header[:3], "Random", "Best constant", *plain.header[3:]]
+    rows = []
+    for cells, row in zip(plain.rows, data["rows"], strict=True):
+        baselines = [figure_text(row[key], row["share"]) for key in ("random", "constant")]
+        rows.append([*cells[:3], *baselines, *cells[3:-1], marks.get(row["note"], "")])
+    numbered = [[mark, note] for note, mark in marks.items()]
+    return [Table("", header, rows), Table("", ["Note", ""], numbered, data["rule"])]
 
-    def widened(cells: Any, added: list[str]) -> list[str]:
-        return [*cells[:3], *added, *cells[3:]]
 
-    rows = [
-        widened(cells, [figure_text(row[key], row["share"]) for key in ("random", "constant")])
-        for cells, row in zip(plain.rows, data["rows"], strict=True)
-    ]
-    return Table("", widened(plain.header, ["Random", "Best constant"]), rows, plain.note)
+def policy_tables(data: Data) -> list[Table]:
+    """The return and clinical outcomes: of the agent, then of the paper's own baselines."""
+    policies, unlearned = data["policies"], ["Random", "Best constant"]
+    first = ["Paper's agent", *unlearned, "Guideline rule"]
+    theirs = [name for name in policies if name not in first]
 
+    def table(title: str, names: list[str], note: str = "") -> Table:
+        rows = [
+            [measure["label"], *(estimate_text(policies[n][key], measure["share"]) for n in names)]
+            for key, measure in data["measures"].items()
+        ]
+        return Table(title, ["", *names], rows, note)
 
-def policy_table(data: Data) -> Table:
-    """The return and clinical outcomes of the agent and of every baseline."""
-    policies = data["policies"]
-    rows = [
-        [measure["label"], *(estimate_text(p[name], measure["share"]) for p in policies.values())]
-        for name, measure in data["measures"].items()
-    ]
     note = (
         f"Means with 95% intervals on the same {data['patients']:,} held-out patients. The agent's "
         "intervals are over its seeds and the others' over patients; there is none where every "
         "episode is the same."
     )
-    return Table("Policies side by side", ["", *policies], rows, note)
+    scripted = [table("Scripted policies from the paper", theirs + unlearned)] if theirs else []
+    return [table("The agent beside our baselines", first, note), *scripted]
 
 
 def reproduction_page(data: Data, title: str, source: str, sections: list[Section]) -> Page:
     """The page: the verdict, the comparisons and the policies, then the paper's own `sections`."""
     opening = [
-        Section("Published and ours", [agreement_table(data)]),
-        Section("Against baselines", [policy_table(data)]),
+        Section("Published and ours", [*agreement_tables(data)]),
+        Section("Against baselines", [*policy_tables(data)]),
     ]
     return Page(title, f"{source} {verdict(data)}", [*opening, *sections])
 

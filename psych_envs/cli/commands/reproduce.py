@@ -20,9 +20,9 @@ def command(
 ) -> None:
     """Run a paper's own agent and protocol; write its table beside ours, and its figures."""
     from psych_envs.papers.reproduction import reproduce
-    from psych_envs.report.reproduction import agreement_table, policy_table, verdict
+    from psych_envs.report.reproduction import agreement_tables, policy_tables, verdict
 
     with progress_bar(f"Reproducing {target}") as on_progress:
         data = reproduce(target, out, quick, on_progress)
-    blocks = [agreement_table(data), policy_table(data)]
+    blocks = [*agreement_tables(data), *policy_tables(data)]
     show(as_json, data, [*blocks, f"\n{verdict(data)}", f"Report: {data['report']}"])

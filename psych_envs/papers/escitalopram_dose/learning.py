@@ -87,6 +87,7 @@ def baseline_rows(study: Study) -> list[PaperRow]:
         claim(
             f"{measure} than both baselines",
             [beats_both(agent, measure) for agent in agents],
+            "The baselines are fixed dose and random. Each seed's agent mostly repeats one action.",
             constant=beats_both(constant, measure),
         )
         for measure in _BETTER

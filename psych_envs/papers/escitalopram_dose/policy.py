@@ -69,7 +69,7 @@ def attention_rows(subjects: Sequence[Subject]) -> tuple[list[PaperRow], pd.Data
         [w.mean(axis=0) for w in each if w is not None], columns=subjects[0].names
     )
     ranks = weights.rank(axis=1, ascending=False)
-    even = f"Even weights would be {1 / weights.shape[1]:.3f}."
+    even = f"Even weights would be {1 / weights.shape[1]:.3f}; seeds scatter widely around that."
     rows = [
         compare("Attention on days on the drug", 0.211, weights["days_on_drug"], 0.001, note=even)
     ]
@@ -134,9 +134,10 @@ def ablation_rows(study: Study) -> tuple[list[PaperRow], list[dict[str, Any]]]:
             }
         )
         if agents is not study.agents:
-            note = "The paper says under 5%. Paired by seed."
+            note = "The paper says under 5%. Scored in the standard environment, paired by seed."
             label = f"Change in return (%): {name}"
             rows.append(within(label, 5, 100 * change, (-5, 5), note=note))
     always = [all(variants) for variants in zip(*prefers, strict=False)]
-    rows.append(claim("Decrease leads in mild, high-BMI cases under every ablation", always))
+    name = "Decrease leads in mild, high-BMI cases under every ablation"
+    rows.append(claim(name, always, "As for the share of Decrease: it leads only by chance."))
     return rows, results

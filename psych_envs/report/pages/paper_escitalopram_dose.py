@@ -66,4 +66,9 @@ def page(results: Results) -> Page:
         Section("One decision", [_lime(results)]),
         Section("Ablations", [_ablation_table(results)]),
     ]
-    return reproduction_page(results.data, "Reproducing the escitalopram paper", SOURCE, sections)
+    commonest = results.tables["actions"].idxmax(axis=1)
+    lead = (
+        f"{SOURCE} Its agent nearly always decreases the dose; that is the commonest action for "
+        f"{(commonest == 'Decrease').sum()} of our {len(commonest)} agents."
+    )
+    return reproduction_page(results.data, "Reproducing the escitalopram paper", lead, sections)
