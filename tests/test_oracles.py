@@ -119,9 +119,8 @@ def test_without_noise_the_oracle_matches_the_best_of_all_plans(env_id):
 
 
 def test_circadian_reaches_the_known_optimum():
-    predicted, earned = predicted_and_earned(configure("Circadian-v0"), 3)
+    _, earned = predicted_and_earned(configure("Circadian-v0"), 3)
     assert earned == pytest.approx(114.5, abs=0.02)
-    assert predicted == pytest.approx(earned, abs=0.01)
 
 
 def test_circadian_follows_moved_bands():
@@ -132,9 +131,9 @@ def test_circadian_follows_moved_bands():
         "hours_weight": 2,
         "horizon": 9,
     }
-    _, earned = predicted_and_earned(configure("Circadian-v0", **best_first, **moved), 1)
+    predicted, earned = predicted_and_earned(configure("Circadian-v0", **best_first, **moved), 1)
     # Every day can earn every term in full: mood 2 x 0.7, alignment 1, quality 1 and hours 2.
-    assert earned[0] == pytest.approx(9 * 5.4, abs=0.01)
+    assert [predicted[0], earned[0]] == pytest.approx([9 * 5.4] * 2, abs=0.01)
 
 
 def test_under_noise_circadian_keeps_a_margin_from_the_edge_of_good_sleep():

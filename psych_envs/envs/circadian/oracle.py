@@ -13,10 +13,10 @@ def oracle(p: Parameters) -> Search:
     """How to plan."""
     heat = 0.1 * max(p.quality_weight, p.hours_weight, p.alignment_weight)
     rest = {"activity": min(0.0, p.easy_activity)}  # More activity can only add stress.
-    if p.population != HETEROGENEOUS:
-        return Search(30, first_trials=100_000, trials=2000, heat=heat, held=rest)
     daily_hours = min(p.max_sleep_shift, p.hours_per_shift) or FAR_HOURS
     depth = min(max(math.ceil(FAR_HOURS / daily_hours) + 1, 5), 15)
+    if p.population != HETEROGENEOUS:  # Identical patients share a plan, so it can be longer.
+        return Search(2 * depth, first_trials=3000 * depth, trials=50 * depth, heat=heat, held=rest)
     return Search(
         depth,
         first_trials=800 * depth,

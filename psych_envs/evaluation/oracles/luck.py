@@ -39,7 +39,7 @@ def _strata(role: str, size: int, within: float = 0.5) -> Array:
     if role == "uniform":
         return (np.arange(size) + within) / size
     values = np.array([NormalDist().inv_cdf((k + 0.5) / size) for k in range(size)])
-    return values / (values.std() or 1.0)  # The middles alone fall short of unit variance.
+    return np.asarray(values / (values.std() or 1.0))  # The middles fall short of unit variance.
 
 
 def _balanced(noise: Layout, size: int, rng: np.random.Generator, within: float = 0.5) -> Array:

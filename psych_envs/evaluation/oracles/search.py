@@ -84,7 +84,7 @@ class SearchPlanner:
         self._plans[who], self._worth[who] = plans[group], worth[group]
 
     def predicted(self) -> Array:
-        """The return of each patient's latest plan, which is exact only without noise."""
+        """The return of each patient's latest plan, over its own steps and scenarios."""
         return self._worth.copy()
 
     def act(self, obs: Array) -> Array:
