@@ -60,6 +60,8 @@ def value_text(field: Field, value: float) -> str:
     """A value with its unit, or a category's name."""
     if field.choices and abs(value - round(value)) < 1e-4:
         return field.choices[round(value)]
+    if field.whole and field.high == 1:
+        return "yes" if value >= 0.5 else "no"
     unit = f" {field.unit}" if field.unit[:1].isalpha() else ""  # "0-1" is a range, not a unit.
     return f"{round(value, 5):z.4g}{unit}" if abs(value) >= 100 else f"{round(value, 5):z.3g}{unit}"
 
@@ -154,7 +156,11 @@ def _contributions(subject: Subject, visit: Array, slopes: Array) -> list[Contri
     typicals = subject.clinical(subject.visits.mean(axis=0, dtype=float)).tolist()
     parts: list[Contribution] = []
     for j, field in enumerate(subject.fields):
-        usual = "" if field.choices else f" (typically {round(typicals[j], 2):z.3g})"
+        usual = (
+            ""
+            if field.choices or (field.whole and field.high == 1)
+            else f" (typically {round(typicals[j], 2):z.3g})"
+        )
         parts.append(
             {
                 "field": subject.names[j],

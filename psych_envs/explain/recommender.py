@@ -29,7 +29,7 @@ BATCH = 4096
 
 @contextlib.contextmanager
 def _without_collector() -> Iterator[None]:
-    """A long file makes millions of small objects and no cycles; searching them doubles the time."""
+    """A long file makes millions of objects and no cycles; searching them doubles the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -159,6 +159,8 @@ class Recommender:
                 continue
             answer.action, answer.choice = task.actions[name], choice
             answer.treatment = self._written(treatment)
+            if name != choice:
+                answer.notes.append(f"“{task.actions[choice]}” leaves the treatment as it is")
             if choice != own:
                 answer.limit = _overruled(task.actions[own], rules[broke[own]])
             answer.alternatives = [
