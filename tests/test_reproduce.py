@@ -124,6 +124,13 @@ def test_a_bad_protocol_is_refused_before_any_training(cli, tmp_path, lines, cau
     assert not (tmp_path / "o").exists()
 
 
+def test_the_escitalopram_figures_refuse_an_agent_without_attention(cli, tmp_path):
+    lines = 'seeds = [0, 1]\nchanges = {network = {kind = "mlp"}}'
+    path = protocol_file(tmp_path, "EscitalopramDose-v0", lines)
+    assert "attention network" in cli("reproduce", path, "--out", tmp_path / "o").err
+    assert not (tmp_path / "o").exists()
+
+
 def test_refuses_an_environment_without_a_paper_and_a_used_folder(cli, tmp_path):
     assert "has no paper" in cli("reproduce", "LithiumTDM-v0", "--out", tmp_path).err
     (tmp_path / "notes.txt").write_text("mine")

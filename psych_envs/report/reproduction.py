@@ -19,8 +19,8 @@ def verdict(data: Data) -> str:
     agreeing = [row for row in data["rows"] if row["agrees"]]
     fitted = sum(row["fitted"] for row in agreeing)
     text = (
-        f"{len(agreeing)} of {len(data['rows'])} published figures agree and "
-        f"{len(data['rows']) - len(agreeing)} do not, over {len(data['seeds'])} training seeds."
+        f"{len(agreeing)} of {len(data['rows'])} published figures agree, over "
+        f"{len(data['seeds'])} training seeds."
     )
     if fitted:
         text += f" Constants were fitted to {fitted} of those that agree."
@@ -33,12 +33,13 @@ def agreement_tables(data: Data) -> list[Table]:
     """Each published figure beside ours and two policies that learn nothing; then the notes."""
     plain = comparison_table("", data["rows"])
     notes = dict.fromkeys(row["note"] for row in data["rows"] if row["note"])
-    marks = {note: str(mark) for mark, note in enumerate(notes, 1)}
-    header = [*plain.header[:3], "Random", "Best constant", *plain.header[3:]]
+    marks = {note: f"[{mark}]" for mark, note in enumerate(notes, 1)}
+    header = [*plain.header[:3], "Random", "Best constant", *plain.header[3:-2], "Agrees [note]"]
     rows = []
     for cells, row in zip(plain.rows, data["rows"], strict=True):
         baselines = [figure_text(row[key], row["share"]) for key in ("random", "constant")]
-        rows.append([*cells[:3], *baselines, *cells[3:-1], marks.get(row["note"], "")])
+        agrees = f"{cells[-2]} {marks.get(row['note'], '')}".strip()
+        rows.append([*cells[:3], *baselines, *cells[3:-2], agrees])
     numbered = [[mark, note] for note, mark in marks.items()]
     return [Table("", header, rows), Table("", ["Note", ""], numbered, data["rule"])]
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from psych_envs.core.errors import InputError
 from psych_envs.explain.subject import Subject
 from psych_envs.papers.escitalopram_dose import case, learning, policy
 from psych_envs.papers.study import Findings, Study
@@ -9,6 +10,8 @@ from psych_envs.papers.study import Findings, Study
 
 def reproduce(study: Study) -> Findings:
     """Every reported number, and what figures 1 to 5 need."""
+    if study.launch.algo not in ("dqn", "ddqn") or study.launch.network.kind != "attention":
+        raise InputError("this paper's figures need dqn or ddqn with the attention network")
     subjects = [Subject(agent.policy) for agent in study.agents]
     action_rows, actions = policy.action_rows(study)
     attention_rows, attention = policy.attention_rows(subjects)

@@ -40,7 +40,7 @@ def action_rows(study: Study) -> tuple[list[PaperRow], pd.DataFrame]:
     shares = np.array([action_shares(agent.policy, study.config) for agent in study.agents])
     random, constant = (action_shares(name, study.config) for name in ("random", "constant"))
     wins = np.bincount(shares.argmax(axis=1), minlength=len(names))
-    updates = np.mean([agent.progress["train/n_updates"].max() for agent in study.agents])
+    updates = np.mean([np.nanmax(a.progress.get("train/n_updates", 0)) for a in study.agents])
     rows = [
         within(
             f"Share of actions: {name}",
