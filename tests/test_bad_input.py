@@ -13,6 +13,7 @@ from psych_envs.core.fields import declared
 
 every_env = pytest.mark.parametrize("env_id", ENVIRONMENTS)
 MOOD = "MoodStabilizer-v0"
+NEEDS = {"DepressionSwitch-v0": {"drug": "sertraline"}}
 
 
 def bad_actions(space):
@@ -125,7 +126,8 @@ def test_every_trait_can_be_chosen_within_its_range_only(env_id):
                 env.reset(seed=9, options={"patient": {name: value}})
         assert (env.engine.slots.tobytes(), env.reveal()) == before
         for value in (low, high):
-            obs, _ = env.reset(options={"patient": {name: value}})
+            # A dose, or time on a drug, needs a drug.
+            obs, _ = env.reset(options={"patient": NEEDS.get(env_id, {}) | {name: value}})
             assert env.reveal()[name] == value
             assert obs in env.observation_space
             assert env.step(env.guideline_action())[0] in env.observation_space
@@ -144,6 +146,10 @@ def test_every_trait_can_be_chosen_within_its_range_only(env_id):
         (lambda: gym.make(MOOD, cohort=[{"moood": 3}]), "did you mean 'mood'"),
         (lambda: gym.make(MOOD).reset(options={"patients": {}}), "did you mean 'patient'"),
         (lambda: gym.make(MOOD).reset(options={"patient": 3}), "dict of traits"),
+        (
+            lambda: gym.make("DepressionSwitch-v0").reset(options={"patient": {"days_on_drug": 9}}),
+            "days_on_drug=9 does not fit",
+        ),
         (lambda: gym.make(MOOD).reset(seed=-1), "seed must be from 0"),
         (lambda: gym.make_vec(MOOD, 10**9), "number of envs"),
         (lambda: gym.make_vec(MOOD, 2, autoreset_mode="Later"), "autoreset_mode"),

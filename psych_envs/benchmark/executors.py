@@ -69,8 +69,8 @@ def _through_submitit(plan: Plan, jobs: list[Job], folder: Path, paths: list[str
         submitted = executor.map_array(run_job, part, [folder] * len(part), [paths] * len(part))
         try:
             for job, handle in zip(part, submitted, strict=True):
-                error = handle.exception()
-                yield job, f"{type(error).__name__}: {error}" if error else handle.result()
+                lost = handle.exception()
+                yield job, f"{type(lost).__name__}: {lost}" if lost else handle.result()
         except KeyboardInterrupt:
             for handle in submitted:
                 handle.cancel(check=False)

@@ -64,7 +64,7 @@ class Engine:
         """One of `psych_envs.core.kernels`, specialised to this configuration."""
         return kernels_of(self.config.task, queue_length(self.config))[name]
 
-    def bound(self, name: str, held: tuple[Any, ...], *examples: Any) -> Callable[..., Any]:
+    def bound(self, name: str, held: tuple[Any, ...], *examples: Any) -> functools.partial[Any]:
         """A kernel given this engine's arrays and `held`; call it with the like of `examples`."""
         arguments = (self.state, self.slots, self._clinics, self.setup, *held)
         return functools.partial(bind(self.kernel(name), *arguments, *examples), *arguments)
@@ -78,7 +78,7 @@ class Engine:
         return self.bound("reset", (self._cohort, obs, info, np.ones(self.size, bool), False))
 
     @functools.cached_property
-    def _reset(self) -> Callable[..., Any]:
+    def _reset(self) -> functools.partial[Any]:
         return self.bound("reset", (), self._cohort, *self.outputs(), np.ones(1, bool), False)
 
     @functools.cached_property
@@ -115,6 +115,8 @@ class Engine:
             raise InputError(f"reset_mask must have shape ({self.size},), got {mask.shape}")
         slots = self.slots if seeds is None else self._seeded(seeds, mask)
         templates = self._cohort if patient is None else self._templates(slots, patient)
+        if patient is not None:
+            self._check_kept(slots, templates, mask)
         if seeds is not None:
             self.slots[:] = slots
         obs, info = self.outputs()
@@ -149,6 +151,20 @@ class Engine:
             self.config.task.layout.choose(row, traits, self.config.parameters)
         np.copyto(as_float(templates), chosen, where=~np.isnan(chosen))
         return templates
+
+    def _check_kept(self, slots: Array, templates: Array, mask: Array) -> None:
+        """Admit the patients on copies, and refuse a trait that `admit` would overrule."""
+        state, clinics = self.state.copy(), self._clinics.copy()
+        arguments = (templates, *self.outputs(), mask, True)
+        self._reset.func(state, slots.copy(), clinics, self.setup, *arguments)
+        layout = self.config.task.layout
+        admitted = layout.table(state, layout.choosable)
+        for name, asked in layout.table(templates, layout.choosable).items():
+            lost = mask & ~np.isnan(asked) & (asked != admitted[name])
+            if lost.any():
+                raise InputError(
+                    f"{name}={asked[lost][0]:g} does not fit the patient's other traits"
+                )
 
     def step(self, actions: Any, restart: bool = False) -> tuple[Array, Array, Array, Array, Array]:
         """Return observations, rewards, terminated, truncated and info.

@@ -32,7 +32,10 @@ def _oracle_rollout(config: Config, patients: int, seed: int) -> Columns:
 
     def compute() -> Array:
         columns = rollout(oracle_actor(config), config, patients, seed)
-        return np.rec.fromarrays(list(columns.values()), names=list(columns))
+        records = np.empty(len(columns["return"]), [(k, v.dtype) for k, v in columns.items()])
+        for name, values in columns.items():
+            records[name] = values
+        return records
 
     records = cached(config, ["oracle", patients, seed], compute, oracle_actor)
     return {name: np.array(records[name]) for name in records.dtype.names or ()}
