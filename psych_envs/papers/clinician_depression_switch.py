@@ -106,4 +106,4 @@ def records(engine: Engine) -> pd.DataFrame:
     drugs = engine.config.task.layout.fields["drug"].choices
     for name, words in (("drug", drugs), ("next_drug", drugs), ("decision", DECISIONS)):
         flat[name] = np.array(words, object)[flat[name].astype(np.int64)]
-    return pd.DataFrame(flat)
+    return pd.DataFrame(flat).round(6)  # Further digits would only double the size of a CSV file.

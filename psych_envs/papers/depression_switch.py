@@ -20,7 +20,7 @@ SAMPLE = 200
 TOLERANCE = 0.02
 REWARD_EDGES = np.linspace(-0.5, 0.5, 101)
 BASELINES = ("random", "constant")
-STAYS = "Our DQN starts a drug and stays on it, since a switch costs at once and pays weeks later."
+STAYS = "Our DQN hardly ever switches. A switch costs at once and pays only weeks later."
 
 
 def _published_rows(study: Study) -> list[PaperRow]:
