@@ -121,7 +121,7 @@ def _typical_values(config: Config) -> tuple[Array, Array, float]:
     """The observations' mean and SD, and the size of returns, under two simple policies."""
     seen, returns = [], []
     for actor in (RANDOM, GUIDELINE):
-        engine, obs, _ = next(batches(config, 256, seed=0))
+        _, engine, obs = next(batches(config, 256, seed=0))
         steps = list(play(engine, obs, actor))
         seen += [step.obs[step.active] for step in steps]
         returns.append(np.sum([step.rewards for step in steps], axis=0))

@@ -22,7 +22,7 @@ NO_ORACLE = dataclasses.replace(toy_ladder.TASK, oracle=None)
 
 
 def predicted_and_earned(config, patients):
-    ((engine, obs, _),) = batches(config, patients, seed=0)
+    ((_, engine, obs),) = batches(config, patients, seed=0)
     planner = planner_for(engine)
     predicted, earned = planner.predicted(), np.zeros(patients)
     while engine.ongoing.any():

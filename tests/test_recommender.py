@@ -56,7 +56,7 @@ def seen(recommender, answer):
 
 def episodes(config, actor, patients):
     """Each patient's (observation, action) pairs, patient after patient."""
-    engine, obs, _ = next(batches(config, patients, 0))
+    _, engine, obs = next(batches(config, patients, 0))
     steps = list(play(engine, obs, actor))
     return [(s.obs[i], s.actions[i]) for i in range(patients) for s in steps if s.active[i]]
 
@@ -114,7 +114,7 @@ def test_escitalopram_never_passes_the_label(age, dose, action):
     record = ESCITALOPRAM | {"age_years": age, "dose_mg": dose}
     for step in range(4):
         answer = recommender.visit(record, step=step)
-        reachable = min(max(record["dose_mg"] * 2 / 3, 5), 20)  # By Decrease, or by Switch.
+        reachable = max(record["dose_mg"] * 2 / 3, 5)  # By Decrease.
         if reachable > label + 1e-6:
             assert answer.action is None and "10 mg from age 65" in answer.refusal
             return

@@ -1,6 +1,6 @@
 """What the single and vector interfaces check and report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from psych_envs.core.engine import Engine
@@ -26,6 +26,20 @@ def checked_options(options: object, valid: tuple[str, ...]) -> Mapping[str, Any
         if name not in valid:
             raise unknown("reset option", name, valid)
     return options
+
+
+def dict_maker(keys: Iterable[str], constants: dict[str, Any] | None = None) -> Callable[..., Any]:
+    """A function from one value for each key to a new dict of them, and of `constants`.
+
+    It is a dict display, compiled as `namedtuple` compiles its class. `dict(zip(...))` takes
+    twice as long, and longer than a whole compiled step.
+    """
+    names = {f"v{index}": key for index, key in enumerate(keys)}
+    fixed = {f"c{index}": key for index, key in enumerate(constants or {})}
+    display = ", ".join(f"{key!r}: {name}" for name, key in (names | fixed).items())
+    scope = dict(zip(fixed, (constants or {}).values(), strict=True))
+    maker: Callable[..., Any] = eval(f"lambda {', '.join(names)}: {{{display}}}", scope)
+    return maker
 
 
 def reveal(engine: Engine) -> dict[str, Any]:

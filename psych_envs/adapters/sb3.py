@@ -1,5 +1,6 @@
 """A native Stable-Baselines3 `VecEnv`."""
 
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,11 +11,16 @@ from gymnasium.error import ResetNeeded
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from psych_envs.adapters.options import RENDER_MODES, checked_options, checked_render_mode
+from psych_envs.adapters.options import (
+    RENDER_MODES,
+    checked_options,
+    checked_render_mode,
+    dict_maker,
+)
 from psych_envs.adapters.render import VisitLog
 from psych_envs.catalog import configure
 from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, spread_seed
+from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.fields import Array
 
 
@@ -34,7 +40,7 @@ class PsychVecEnv(VecEnv):
         super().__init__(self.engine.size, config.observation_space(), config.action_space())
         self.metadata = {"render_modes": RENDER_MODES}
         self.on_episodes: Callable[[Array, Array], None] | None = None
-        self._keys = tuple(config.shown) if info else ()
+        self._with_info = info
         self._term_rows = [i for i, f in enumerate(config.shown.values()) if f.role == "reward"]
         self._totals = np.zeros((len(self._term_rows), self.num_envs))
         self._log = VisitLog(config, self.num_envs) if render_mode else None
@@ -47,11 +53,18 @@ class PsychVecEnv(VecEnv):
         self._seeds = list(seed if listed else spread_seed(seed, self.num_envs).tolist())  # type: ignore[arg-type]
         return self._seeds
 
+    @functools.cached_property
+    def _as_dict(self) -> Callable[..., dict[str, Any]]:
+        return dict_maker(self.config.shown)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The episodes so far."""
+        return without_functions(self) | {"on_episodes": None}
+
     def _dicts(self, info: Array) -> list[dict[str, Any]]:
-        keys = self._keys
-        if not keys:
+        if not self._with_info:
             return [{} for _ in range(info.shape[1])]
-        return [dict(zip(keys, row)) for row in info.T.tolist()]  # noqa: B905
+        return list(map(self._as_dict, *info.tolist()))
 
     def reset(self) -> Array:
         """Admit new patients, with any stored seeds and options."""

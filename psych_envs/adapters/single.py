@@ -6,11 +6,17 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from psych_envs.adapters.options import RENDER_MODES, checked_options, checked_render_mode, reveal
+from psych_envs.adapters.options import (
+    RENDER_MODES,
+    checked_options,
+    checked_render_mode,
+    dict_maker,
+    reveal,
+)
 from psych_envs.adapters.render import render
 from psych_envs.core.actions import checked_actions
 from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine
+from psych_envs.core.engine import Engine, without_functions
 from psych_envs.core.fields import Array
 from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
 
@@ -33,7 +39,6 @@ class PsychEnv(gymnasium.Env[Array, Any]):
         self.observation_space = self.config.observation_space()
         self.action_space = self.config.action_space()
         self.engine = Engine(self.config, 1)
-        self._keys = tuple(self.config.shown)
         self._box_shape = self.action_space.shape if self.config.task.continuous else None
         self._visits: list[dict[str, float]] = []
         self._bind()
@@ -46,11 +51,12 @@ class PsychEnv(gymnasium.Env[Array, Any]):
             "step_one", (obs, info), self._action if self._box_shape else 0
         )
         self._reset = self.engine.resetter(obs, info)
+        self._as_dict = dict_maker(self.config.shown)
         self._copy_obs, self._list_info = obs[0].copy, info[:, 0].tolist
 
     def __getstate__(self) -> dict[str, Any]:
         """The episode so far, without the machine code."""
-        return {name: value for name, value in vars(self).items() if not callable(value)}
+        return without_functions(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Carry on from a copy or a pickle."""
@@ -68,7 +74,7 @@ class PsychEnv(gymnasium.Env[Array, Any]):
             patient = checked_options(options, ("patient",)).get("patient")
             self._obs[:], self._info[:] = self.engine.reset([seed], patient=patient)
             super().reset(seed=None if seed is None else int(seed))
-        info = dict(zip(self._keys, self._list_info()))  # noqa: B905
+        info = self._as_dict(*self._list_info())
         if self.render_mode:
             self._visits = [dict(info)]
         return self._copy_obs(), info
@@ -89,7 +95,7 @@ class PsychEnv(gymnasium.Env[Array, Any]):
             unstarted = self.engine.slots["status"][0] == UNSTARTED
             when = "before reset()" if unstarted else "after the episode ended; call reset()"
             raise ResetNeeded(f"step({action!r}) was called {when}")
-        info = dict(zip(self._keys, self._list_info()))  # noqa: B905
+        info = self._as_dict(*self._list_info())
         if self.render_mode:
             self._visits.append(dict(info))
         return self._copy_obs(), reward, status == TERMINATED, status == TRUNCATED, info

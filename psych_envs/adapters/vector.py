@@ -1,6 +1,7 @@
 """The native `gymnasium.vector.VectorEnv` that `gym.make_vec` returns."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,16 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from psych_envs.adapters.options import RENDER_MODES, checked_options, checked_render_mode, reveal
+from psych_envs.adapters.options import (
+    RENDER_MODES,
+    checked_options,
+    checked_render_mode,
+    dict_maker,
+    reveal,
+)
 from psych_envs.adapters.render import VisitLog
 from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, spread_seed
+from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.fields import Array
 
@@ -36,7 +43,7 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
             raise unknown("autoreset_mode", autoreset_mode, modes)
-        self._mode = mode = AutoresetMode(autoreset_mode)
+        mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": mode, "render_modes": RENDER_MODES, "render_fps": 2}
         self.render_mode = checked_render_mode(render_mode)
         self.config = Config(**kwargs)
@@ -47,18 +54,24 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._keys = tuple(self.config.shown)
-        # Every env reports every key at every step, so one read-only mask serves them all.
-        everyone = np.broadcast_to(True, self.num_envs)
-        self._masks = {name: everyone for key in self._keys for name in (key, f"_{key}")}
         self._log = VisitLog(self.config, self.num_envs) if render_mode else None
         self._started = False
         self._restart = mode is AutoresetMode.NEXT_STEP
+        self._same_step = mode is AutoresetMode.SAME_STEP
 
-    def _infos(self, info: Array, mask: Array | None = None) -> dict[str, Any]:
+    @functools.cached_property
+    def _as_dict(self) -> Callable[..., dict[str, Any]]:
+        # Every env reports every key at every step, so one read-only mask serves them all.
+        everyone = np.broadcast_to(True, self.num_envs)
+        return dict_maker(self._keys, {f"_{key}": everyone for key in self._keys})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The episodes so far."""
+        return without_functions(self)
+
+    def _infos(self, info: Array, mask: Array | None) -> dict[str, Any]:
         if mask is None:
-            infos = self._masks.copy()
-            infos.update(zip(self._keys, info))  # noqa: B905
-            return infos
+            return self._as_dict(*info)
         infos = dict(zip(self._keys, np.where(mask, info, 0.0), strict=True))
         return infos | {f"_{key}": mask.copy() for key in self._keys}
 
@@ -99,13 +112,13 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
             ended = int(np.argmin(self.engine.ongoing))
             raise ResetNeeded(f"env {ended} has ended; reset it with options={{'reset_mask': ...}}")
         obs, rewards, terminated, truncated, info = self.engine.step(actions, self._restart)
-        infos = self._infos(info)
-        if self._mode is AutoresetMode.SAME_STEP and (done := terminated | truncated).any():
+        infos = self._as_dict(*info)
+        if self._same_step and (done := terminated | truncated).any():
             final_obs = np.full(self.num_envs, None)
             final_obs[done] = np.fromiter(obs[done], object)
             final = {"final_obs": final_obs, "final_info": self._infos(info, done)}
             obs, info = self.engine.reset(mask=done)
-            infos = self._infos(info) | final | {f"_{key}": done.copy() for key in final}
+            infos = self._as_dict(*info) | final | {f"_{key}": done.copy() for key in final}
         if self._log:
             self._log.record(self.engine, info)
         return obs, rewards, terminated, truncated, infos

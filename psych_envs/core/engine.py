@@ -30,6 +30,11 @@ def spread_seed(seed: int | None, size: int) -> Array:
     return np.random.SeedSequence(checked).generate_state(size, np.uint64)
 
 
+def without_functions(holder: object) -> dict[str, Any]:
+    """The attributes to copy or pickle. Bound kernels point at the old arrays, so they stay."""
+    return {name: value for name, value in vars(holder).items() if not callable(value)}
+
+
 class Engine:
     """Steps `size` patients of one configuration.
 
@@ -58,7 +63,7 @@ class Engine:
 
     def __getstate__(self) -> dict[str, Any]:
         """Everything but the machine code, which is bound again on first use."""
-        return {name: value for name, value in vars(self).items() if not callable(value)}
+        return without_functions(self)
 
     def kernel(self, name: str) -> Callable[..., Any]:
         """One of `psych_envs.core.kernels`, specialised to this configuration."""

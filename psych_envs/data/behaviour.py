@@ -12,12 +12,12 @@ from psych_envs.core.config import Config
 from psych_envs.core.engine import Engine, spread_seed
 from psych_envs.core.errors import InputError, number, unknown
 from psych_envs.core.fields import Array
-from psych_envs.data.episodes import admissions, chunk_episodes, record
+from psych_envs.data.episodes import chunk_episodes, record
 from psych_envs.data.exploration import BoxExploration, DiscreteExploration
 from psych_envs.data.features import Features
 from psych_envs.evaluation.actors import RANDOM, Act, Actor
 from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import Columns
+from psych_envs.evaluation.rollout import Columns, batches
 
 MAX_CONFOUNDING = 5
 MIN_EXPLORATION = 1e-4  # A narrower normal would feel the rounding of actions to float32.
@@ -121,9 +121,10 @@ class Behaviour:
     @functools.cached_property
     def _chance_of_high(self) -> Callable[[Array], Array]:
         """What an observation tells of the trait. It has no closed form, so a pilot run fits it."""
-        patients = min(8 * chunk_episodes(self.config), PILOT_PATIENTS)
+        size = chunk_episodes(self.config)
+        patients = min(8 * size, PILOT_PATIENTS)
         random, seen, sides = np.random.default_rng(0), [], []
-        for _, engine, obs in admissions(self.config, spread_seed(PILOT_SEED, patients)):
+        for _, engine, obs in batches(self.config, patients, PILOT_SEED, size=size):
             columns, high = self._play(engine, obs)
             kept = random.permutation(len(high))[: PILOT_ROWS * engine.size // patients]
             seen.append(_evidence(columns)[kept])

@@ -17,13 +17,13 @@ from psych_envs.core.engine import MAX_PATIENTS, spread_seed
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.files import checked_format
 from psych_envs.data.behaviour import Behaviour
-from psych_envs.data.episodes import admissions, chunk_episodes
+from psych_envs.data.episodes import chunk_episodes
 from psych_envs.data.formats import Csv, Format, Header, Npz, Parquet, Progress
 from psych_envs.data.minari_format import MAX_EPISODES, Minari
 from psych_envs.data.staging import Chunk, write_in_chunks
 from psych_envs.data.tidy import from_table, to_table
 from psych_envs.evaluation.policies import config_for
-from psych_envs.evaluation.rollout import Columns
+from psych_envs.evaluation.rollout import Columns, admissions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +130,8 @@ def write_dataset(
 
     def chunks(skipped: int) -> Iterator[Chunk]:
         seeds = spread_seed(seed, header["episodes"])
-        for first, engine, obs in admissions(config, seeds, skipped * chunk_episodes(config)):
+        size = chunk_episodes(config)
+        for first, engine, obs in admissions(config, seeds, size, skipped * size):
             arrays = behaviour.episodes(engine, obs)
             arrays["episodes"] += first
             content = _versioned(to_table(arrays, header)) if stored_as.tabular else arrays

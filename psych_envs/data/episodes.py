@@ -1,6 +1,6 @@
 """Recording episodes as flat arrays: one row a transition, by episode and then step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,16 +16,6 @@ CHUNK_ROWS = 2**17
 def chunk_episodes(config: Config) -> int:
     """How many episodes make a chunk. Its memory then does not grow with the horizon."""
     return max(CHUNK_ROWS // config.steps, 1)
-
-
-def admissions(config: Config, seeds: Array, start: int = 0) -> Iterator[tuple[int, Engine, Array]]:
-    """From episode `start` on, yield each chunk's first episode, its engine and observations."""
-    size, engine = chunk_episodes(config), None
-    for first in range(start, len(seeds), size):
-        part = seeds[first : first + size]
-        if engine is None or engine.size != len(part):
-            engine = Engine(config, len(part))
-        yield first, engine, engine.reset(engine.in_cohort_order(part, first))[0]
 
 
 def record(engine: Engine, obs: Array, advise: Act, choose: Callable[[Array], Array]) -> Columns:

@@ -40,7 +40,7 @@ def simulated_records(
     with_actions = with_actions or not config.task.records.treatment
     columns = [c for c in columns_of(config).values() if with_actions or c.kind != "action"]
     files: list[list[Record]] = []
-    for engine, obs, _ in batches(config, patients, seed):
+    for _, engine, obs in batches(config, patients, seed):
         batch: list[list[Record]] = [[] for _ in range(engine.size)]
         steps = play(engine, obs, actor)
         for step in itertools.islice(itertools.chain([None], steps), visits):

@@ -29,19 +29,28 @@ class Step(NamedTuple):
     info: Array
 
 
-def batches(
-    config: Config, patients: int, seed: int, patient: object = None
-) -> Iterator[tuple[Engine, Array, Array]]:
-    """Yield engines just reset, with their observations and info.
+def admissions(
+    config: Config, seeds: Array, size: int, start: int = 0, patient: object = None
+) -> Iterator[tuple[int, Engine, Array]]:
+    """From seed number `start` on, yield each batch's first number, its engine and observations.
 
-    Patient number k of a seed is the same whatever the policy and however many are asked for.
     A fixed cohort is taken in order.
     """
-    seeds = spread_seed(seed, count("patients", patients, MAX_PATIENTS))
-    for first in range(0, len(seeds), BATCH):
-        part = seeds[first : first + BATCH]
+    for first in range(start, len(seeds), size):
+        part = seeds[first : first + size]
         engine = Engine(config, len(part))
-        yield engine, *engine.reset(engine.in_cohort_order(part, first), patient=patient)
+        yield first, engine, engine.reset(engine.in_cohort_order(part, first), patient=patient)[0]
+
+
+def batches(
+    config: Config, patients: int, seed: int, patient: object = None, size: int | None = None
+) -> Iterator[tuple[int, Engine, Array]]:
+    """The `admissions` of a seed's patients.
+
+    Patient number k of a seed is the same whatever the policy and however many are asked for.
+    """
+    seeds = spread_seed(seed, count("patients", patients, MAX_PATIENTS))
+    return admissions(config, seeds, size or BATCH, patient=patient)
 
 
 def play(engine: Engine, obs: Array, actor: Actor) -> Iterator[Step]:
@@ -70,7 +79,7 @@ def rollout(
     task, parts = config.task, []
     terms = {name: row for row, (name, f) in enumerate(config.shown.items()) if f.role == "reward"}
     rows = slice(min(terms.values()), max(terms.values()) + 1)
-    for engine, obs, _ in batches(config, patients, seed, patient):
+    for _, engine, obs in batches(config, patients, seed, patient):
         first = task.layout.table(engine.state, task.layout.choosable)
         described = {f"first_{name}": values for name, values in first.items()}
         for name, belongs in task.subgroups.items():
@@ -96,9 +105,9 @@ def trajectories(
     `action` (or `action_<name>` for each continuous one) and `reward` are those of the step that
     led to the visit, so they are NaN at step 0.
     """
-    task, parts, done = config.task, [], 0
+    task, parts = config.task, []
     names = [f"action_{name}" for name in task.actions] if task.continuous else ["action"]
-    for engine, obs, _ in batches(config, patients, seed, patient):
+    for done, engine, obs in batches(config, patients, seed, patient):
         visits: dict[str, list[Array]] = defaultdict(list)
         nothing = np.full((engine.size, len(names)), np.nan)
         _note(visits, engine, done, np.ones(engine.size, bool), names, nothing, nothing[:, 0])
@@ -107,7 +116,6 @@ def trajectories(
         part = {name: np.concatenate(values) for name, values in visits.items()}
         order = np.argsort(part["patient"], kind="stable")
         parts.append({name: values[order] for name, values in part.items()})
-        done += engine.size
     return _joined(parts)
 
 

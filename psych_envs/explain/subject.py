@@ -78,7 +78,7 @@ class Subject:
     @functools.cached_property
     def visits(self) -> Array:
         """Observations drawn evenly from the visits of simulated patients under this policy."""
-        engine, first, _ = next(batches(self.config, PATIENTS, self.seed))
+        _, engine, first = next(batches(self.config, PATIENTS, self.seed))
         met = np.concatenate([step.obs[step.active] for step in play(engine, first, self.actor)])
         return met[np.random.default_rng(self.seed).permutation(len(met))[:VISITS]]
 

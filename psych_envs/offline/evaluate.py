@@ -13,10 +13,10 @@ from psych_envs.core.errors import InputError, count, unknown
 from psych_envs.core.fields import Array
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.datasets import Dataset, read_dataset
-from psych_envs.data.episodes import admissions, record
+from psych_envs.data.episodes import chunk_episodes, record
 from psych_envs.evaluation.intervals import Estimate, mean_interval, point
 from psych_envs.evaluation.policies import config_for
-from psych_envs.evaluation.rollout import rollout
+from psych_envs.evaluation.rollout import admissions, rollout
 from psych_envs.offline.estimators import (
     IMPORTANCE_SAMPLING,
     Estimator,
@@ -60,7 +60,8 @@ def _advice(target: Behaviour, dataset: Dataset) -> Array:
     arrays, advice = dataset.arrays, []
     starts = np.flatnonzero(arrays["steps"] == 0)
     edges = np.append(starts, len(arrays["steps"]))
-    for first, engine, obs in admissions(target.config, arrays["seeds"][starts]):
+    size = chunk_episodes(target.config)
+    for first, engine, obs in admissions(target.config, arrays["seeds"][starts], size):
         own = edges[first : first + engine.size + 1]
 
         def repeat(advice: Array, engine: Engine = engine, own: Array = own) -> Array:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from psych_envs.core.config import Config
-from psych_envs.core.engine import MAX_PATIENTS, Engine, spread_seed
-from psych_envs.core.errors import count
+from psych_envs.core.engine import Engine
+from psych_envs.evaluation.rollout import batches
 from psych_envs.papers.discovery import module_for
 
 CHUNK_ROWS = 200_000
@@ -24,17 +24,13 @@ def cohort_tables(config: Config, patients: int, seed: int) -> Iterator[pd.DataF
     Patient number k of a seed has the same record however many patients are asked for.
     """
     records = module_for(config, "clinician_", "simulated clinician; use another --policy").records
-    seeds = spread_seed(seed, count("patients", patients, MAX_PATIENTS))
-    size = CHUNK_ROWS // config.steps
 
-    def chunk(first: int) -> pd.DataFrame:
-        part = seeds[first : first + size]
-        engine = Engine(config, len(part))
-        engine.reset(engine.in_cohort_order(part, first))
+    def chunk(first: int, engine: Engine) -> pd.DataFrame:
         table: pd.DataFrame = records(engine)
         table["patient"] += first
         held_out = table["patient"] % TEST_EVERY == TEST_EVERY - 1
         table.insert(1, "split", np.where(held_out, "test", "train"))
         return table
 
-    return map(chunk, range(0, len(seeds), size))
+    admitted = batches(config, patients, seed, size=CHUNK_ROWS // config.steps)
+    return (chunk(first, engine) for first, engine, _ in admitted)

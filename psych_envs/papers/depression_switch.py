@@ -62,7 +62,7 @@ def _published_rows(study: Study) -> list[PaperRow]:
 
 def _daily(study: Study, policy: Any) -> tuple[Any, Any]:
     """Every daily reward and action for one sample of held-out patients."""
-    engine, obs, _ = next(batches(study.config, SAMPLE, 0))
+    _, engine, obs = next(batches(study.config, SAMPLE, 0))
     steps = list(play(engine, obs, actor_for(policy, study.config)))
     rewards = np.concatenate([step.rewards[step.active] for step in steps])
     return rewards, np.concatenate([step.actions[step.active] for step in steps])

@@ -119,7 +119,7 @@ def _seed_means(groups: dict[str, list[pd.DataFrame]], keys: list[str]) -> pd.Da
 
 def _unseen_share(study: Study, agent: Trained) -> float:
     """The share of held-out decisions in states that training never reached."""
-    engine, obs, _ = next(batches(study.config, PAPER_PATIENTS, 0))
+    _, engine, obs = next(batches(study.config, PAPER_PATIENTS, 0))
     steps = play(engine, obs, actor_for(agent.policy, study.config))
     values = agent.policy.learner.action_values(np.concatenate([s.obs[s.active] for s in steps]))
     return float(1 - values.any(axis=1).mean())

@@ -23,7 +23,7 @@ def _weekly(
 ) -> tuple[Array, Array]:
     """Each week's symptom score and the last dose taken, if drugs start in the weeks given."""
     scores, doses = [], []
-    for engine, _, _ in batches(config.but(horizon=7 * weeks), patients, seed):
+    for _, engine, _ in batches(config.but(horizon=7 * weeks), patients, seed):
         visits = [engine.state["score"].copy()]
         for week in range(weeks):
             action = DRUGS.index(starts[week]) + 1 if week in starts else NO_CHANGE

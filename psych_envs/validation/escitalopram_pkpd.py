@@ -73,7 +73,7 @@ def _run(
     config: Config, patients: int, seed: int, actions: list[int], patient: object, **changes: Any
 ) -> Arm:
     settings, hamd, last = config.but(horizon=len(actions), **changes), [], []
-    for engine, _, _ in batches(settings, patients, seed, patient):
+    for _, engine, _ in batches(settings, patients, seed, patient):
         ratings = [engine.state["hamd"].copy()]
         for action in actions:
             engine.step(np.full(engine.size, action))

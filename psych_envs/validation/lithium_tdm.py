@@ -61,7 +61,7 @@ def _follow(
     actor: Actor, config: Config, patients: int, seed: int, patient: object = None
 ) -> Course:
     parts = []
-    for engine, obs, _ in batches(config.but(horizon=TRIAL_WEEKS), patients, seed, patient):
+    for _, engine, obs in batches(config.but(horizon=TRIAL_WEEKS), patients, seed, patient):
         recurred, recovered, dropped_out = np.full((3, engine.size), np.inf)
         pole, shown = np.zeros(engine.size), list(engine.config.shown)
         for week, step in enumerate(play(engine, obs, actor), 1):
@@ -88,7 +88,7 @@ def _held_at(level: float) -> Actor:
 
 def _settled_on_900_mg(config: Config, patients: int, seed: int, drug: str) -> dict[str, Array]:
     parts, start = [], {"dose_mg": 900, "interacting_drug": drug}
-    for engine, _, _ in batches(config.but(**SUPERVISED), patients, seed, start):
+    for _, engine, _ in batches(config.but(**SUPERVISED), patients, seed, start):
         for _ in range(4):
             engine.step(np.full(engine.size, KEEP))
         parts.append([engine.state[name].copy() for name in KINETIC_FIELDS])

@@ -302,7 +302,7 @@ def test_limits(chart, allowed):
 
 def test_the_guideline_keeps_the_limits_even_after_random_care():
     config = configure(ENV, population_shift=2)
-    for engine, obs, _ in batches(config, 300, 0):
+    for _, engine, obs in batches(config, 300, 0):
         for _ in play(engine, obs, RANDOM):
             assert not broken_limits(config, engine.state, engine.guideline_actions()).any()
 

@@ -52,6 +52,12 @@ LIMITS = (
         "the dose must not pass the label's 20 mg a day, or 10 mg from age 65",
         lambda before, after, p: above_label(after["dose_mg"], after["age_years"], p),
     ),
+    Limit(
+        "no switch from above the label, where the dose needs a taper",
+        lambda before, after, p: (
+            (after["switched"] > 0) & above_label(before["dose_mg"], after["age_years"], p)
+        ),
+    ),
 )
 
 SHIFT = {"baseline_low": 3.0, "baseline_high": 2.0, "metabolism_shares": (0.1, 0.0, -0.15, 0.05)}

@@ -28,7 +28,7 @@ LIME_PATIENT = PATIENT | {"bmi": 23.75, "age_years": 30.0}
 
 def action_shares(policy: Any, config: Config, patient: object = None) -> Array:
     """How often each action is taken, over as many episodes as the paper played."""
-    engine, obs, _ = next(batches(config, PAPER_EPISODES, 0, patient))
+    _, engine, obs = next(batches(config, PAPER_EPISODES, 0, patient))
     steps = play(engine, obs, actor_for(policy, config))
     taken = np.concatenate([step.actions[step.active] for step in steps])
     return np.bincount(taken, minlength=len(config.task.actions)) / len(taken)
@@ -86,7 +86,7 @@ def attention_rows(subjects: Sequence[Subject]) -> tuple[list[PaperRow], pd.Data
 
 def lime_rows(subjects: Sequence[Subject]) -> tuple[list[PaperRow], dict[str, Any]]:
     """The two published contributions and the first seed's explanation, or why there is none."""
-    _, first_visit, _ = next(batches(subjects[0].config, 1, 0, LIME_PATIENT))
+    _, _, first_visit = next(batches(subjects[0].config, 1, 0, LIME_PATIENT))
     try:
         explanations = [lime_explanation(subject, first_visit[0], DECREASE) for subject in subjects]
     except InputError as missing_extra:
