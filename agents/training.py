@@ -22,6 +22,7 @@ from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import refuse_to_overwrite, to_json
 
+_TAKEN = "choose another --out, or pass --resume to carry on with it"
 _PACKAGES = ("gymnasium", "numpy", "numba", "stable-baselines3", "torch")
 
 
@@ -68,12 +69,15 @@ def run_launch(
         if stored.complete:
             return load_policy(folder)
     else:
-        refuse_to_overwrite(folder, "choose another --out, or pass --resume to carry on with it")
+        resume = False
+        refuse_to_overwrite(folder, _TAKEN)
 
     with lean_torch():
         trainee = (
             TableTrainee(run, config) if launch.algo == "q" else NetworkTrainee(run, config, device)
         )
+        if not resume:  # Again, since another process may have taken it during the set-up.
+            refuse_to_overwrite(folder, _TAKEN)
         write_run(folder, run)
         journal = Journal(launch, config, folder, on_progress)
         with contextlib.closing(journal.logger):

@@ -20,7 +20,6 @@ from psych_envs.core.engine import Engine, without_functions
 from psych_envs.core.fields import Array
 from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
 
-_INTEGERS = (int, np.int64)
 
 
 class PsychEnv(gymnasium.Env[Array, Any]):
@@ -82,7 +81,7 @@ class PsychEnv(gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Treat the patient for one step. A bad action raises and changes nothing."""
         if self._box_shape is None:
-            usual = type(action) in _INTEGERS and 0 <= action < 1024
+            usual = type(action) is np.int64 or (type(action) is int and abs(action) < 1024)
             reward, status = self._step(action if usual else int(self._checked(action)))
         else:
             usual = type(action) is np.ndarray and action.shape == self._box_shape
