@@ -21,7 +21,6 @@ from psych_envs.core.fields import Array
 from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
 
 
-
 class PsychEnv(gymnasium.Env[Array, Any]):
     """One patient at a time.
 

@@ -1,6 +1,7 @@
 """The page of `psych-envs benchmark`."""
 
 import re
+from dataclasses import replace
 
 from psych_envs.report import leaderboard_tables as tables
 from psych_envs.report.leaderboard_figures import environment_figure
@@ -26,7 +27,12 @@ def environment_section(results: Results, env: str) -> Section:
     figure = environment_figure(data, env, results.tables["curves"])
     plot = Plot(re.sub(r"[^\w-]", "_", env), figure, caption)
     section = Section(
-        env, [tables.standings_table(data, env), plot, tables.outcomes_table(data, env)]
+        env,
+        [
+            replace(tables.standings_table(data, env), title=""),
+            plot,
+            tables.outcomes_table(data, env),
+        ],
     )
     if data["levels"]:
         section.blocks.append(tables.realism_table(data, env))
