@@ -142,9 +142,13 @@ class Launch(Strict):
 
     @pydantic.field_validator("environment")
     @classmethod
-    def _names_no_code(cls, keywords: dict[str, Any]) -> dict[str, Any]:
+    def _is_fit_for_training(cls, keywords: dict[str, Any]) -> dict[str, Any]:
         if "task" in keywords:
             raise InputError("the task comes from `env`; register yours with psych_envs.register")
+        if keywords.get("split") == "test":
+            raise InputError(
+                "the test patients are held out for evaluation; train on another split"
+            )
         return keywords
 
     def but(self, **changes: Any) -> "Launch":

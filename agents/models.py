@@ -81,7 +81,10 @@ def _policy_recipe(launch: Launch) -> tuple[Any, dict[str, Any]]:
 def build_model(launch: Launch, env: VecEnv, device: str) -> Any:
     """The SB3 learner."""
     policy, options = _policy_recipe(launch)
-    settings = dict(launch.agent)
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise InputError(f"torch finds no GPU for the device {device!r}")  # SB3 would say nothing.
+    whole = [key for key in launch.agent if isinstance(_RANGES.get(key, (0, 0.0))[1], int)]
+    settings = launch.agent | {key: int(launch.agent[key]) for key in whole}  # As from 1e5.
     if launch.anneal:
         settings["learning_rate"] = LinearSchedule(settings.get("learning_rate", 3e-4), 0, 1)
     try:

@@ -58,6 +58,8 @@ def registered_ids() -> list[str]:
 
 def plain_id(env_id: str) -> str:
     """The registered id in "module:id" or "id", importing the module as Gymnasium would."""
+    if not isinstance(env_id, str):
+        raise InputError(f"expected an environment's id, such as 'Circadian-v0', got {env_id!r}")
     module, _, name = env_id.rpartition(":")
     if module:
         try:

@@ -40,7 +40,7 @@ def tiny_run(tmp_path_factory):
         key = json.dumps([env_id, algo, settings])
         if key not in made:
             folder = tmp_path_factory.mktemp("run")
-            small = {"steps": 12_000, "n_envs": 64, "validations": 1, "validation_patients": 20}
+            small = {"steps": 12_000, "n_envs": 128, "validations": 1, "validation_patients": 20}
             psych_envs.train(env_id, algo, out=folder, **(small | settings))
             made[key] = folder
         return made[key]

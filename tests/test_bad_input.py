@@ -156,6 +156,7 @@ def test_every_trait_can_be_chosen_within_its_range_only(env_id):
         (lambda: gym.make_vec(MOOD, 2).reset(seed=[1]), "expected 2 seeds"),
         (lambda: gym.make_vec(MOOD, 2).reset(options={"reset_mask": np.ones(3, bool)}), "shape"),
         (lambda: psych_envs.evaluate("random", "MoodStabiliser-v0"), "mean 'MoodStabilizer-v0'"),
+        (lambda: psych_envs.evaluate("random", gym.make(MOOD)), "an environment's id"),
         (lambda: psych_envs.evaluate("random", MOOD, patients=10**10), "patients must be from 1"),
     ],
 )

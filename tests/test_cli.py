@@ -35,6 +35,13 @@ def test_a_run_is_trained_and_evaluated_with_its_own_settings(cli, tmp_path):
     assert cli("train", MOOD, "--out", tmp_path, "--resume", "--json").json()["seed"] == 4
     options = ["--patients", 9, "--against", "guideline", "--no-score"]
     assert "horizon=3" in cli("evaluate", MOOD, "--policy", tmp_path, *options).out
+    against = ["--patients", 9, "--against", tmp_path, "--no-score", "--json"]
+    assert cli("evaluate", MOOD, "--policy", "guideline", *against).json()["against"]["return"]
+
+
+def test_repeats_of_a_small_cohort_are_not_called_a_population(cli):
+    done = cli("evaluate", MOOD, "--policy", "random", "--set", "cohort=3", "--no-score")
+    assert "repeated episodes of 3 fixed patients" in done.out
 
 
 def test_identical_episodes_are_said_to_be_so(cli):
@@ -51,12 +58,14 @@ def test_identical_episodes_are_said_to_be_so(cli):
         (f"evaluate {MOOD}", "--policy"),
         (f"evaluate {MOOD} --policy nowhere", "no policy 'nowhere'"),
         (f"evaluate {MOOD} --policy my_agents:missing", "cannot import"),
-        (f"evaluate {MOOD} --policy random --patients many", "many"),
+        (f"evaluate {MOOD} --policy random --patients many", "--patients"),
         (f"evaluate {MOOD} --policy random --set patients=4", "patients"),
         (f"evaluate {MOOD} --policy random --seed -1", "seed"),
         (f"train {MOOD} --algo sarsa", "unknown algorithm 'sarsa'"),
         (f"train {MOOD} --device abacus", "abacus"),
         ("train Circadian-v0 --algo dqn", "--algo ppo"),
+        (f"train {MOOD} --set split=test", "held out"),
+        (f"train {MOOD} --set gamma=0.9", "agent.gamma=0.9"),
         ("train missing.toml", "missing.toml"),
         ("report .", "results.json is missing"),
         ("frobnicate", "frobnicate"),

@@ -76,6 +76,26 @@ def test_a_recurrent_policy_gets_its_state_back():
     np.testing.assert_array_equal(evaluate(Counter(), MOOD, 9).returns, by_clock.returns)
 
 
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_model_under_vecnormalize_gets_what_it_was_trained_on(norm_obs, tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    venv = VecNormalize(psych_envs.make_sb3_vec(MOOD, 32), norm_obs=norm_obs)
+    model = PPO("MlpPolicy", venv, n_steps=8, seed=0).learn(512)
+    expected = evaluate(
+        lambda obs: model.predict(venv.normalize_obs(obs), None, None, True)[0], MOOD, 30
+    )
+    model.save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model")
+    if norm_obs:
+        with pytest.raises(InputError, match=r"VecNormalize\.load"):
+            evaluate(loaded, MOOD, 30)
+        loaded = PPO.load(tmp_path / "model", env=venv)
+    for policy in (model, model.predict, loaded):
+        np.testing.assert_array_equal(evaluate(policy, MOOD, 30).returns, expected.returns)
+
+
 def test_the_best_constant_is_the_best_on_other_patients_too():
     means = [evaluate(always(action), MOOD, 5000).returns.mean() for action in range(5)]
     assert best_constant_action(configure(MOOD)) == np.argmax(means)

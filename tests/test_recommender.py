@@ -286,3 +286,22 @@ def test_a_run_refuses_what_it_never_met_but_not_its_own_patients(tiny_run, tmp_
 def test_unreadable_values_raise(change, words):
     with pytest.raises(InputError, match=words):
         always("EscitalopramDose-v0", 1).visit(ESCITALOPRAM | change)
+
+
+def test_no_advice_where_the_simulation_or_the_policy_has_nothing_to_say():
+    remitted = always("EscitalopramDose-v0", 2).visit(ESCITALOPRAM, step=0, depression=4)
+    assert remitted.action is None and "ends at remission" in remitted.refusal
+    lithium = always("LithiumTDM-v0", 0)
+    lithium.visit(LITHIUM, step=0, level_mmol_l=0.7)
+    stopped = lithium.visit(LITHIUM, step=1, dropped_out="yes")
+    assert stopped.action is None and "stopped for good" in stopped.refusal
+
+    class Untrained:
+        def predict(self, obs):
+            return np.full(len(obs), 3)
+
+        def action_values(self, obs):
+            return np.zeros((len(obs), 4))
+
+    blank = Recommender(Untrained(), "EscitalopramDose-v0").visit(ESCITALOPRAM, step=0)
+    assert blank.action == "Maintain" and "guideline rule" in blank.limit

@@ -20,11 +20,11 @@ from psych_envs.agents.training import run_launch
 from psych_envs.catalog import ENVIRONMENTS, configure
 
 MOOD = "MoodStabilizer-v0"
-SMALL = {"steps": 12_000, "n_envs": 64, "validations": 2, "validation_patients": 20}
+SMALL = {"steps": 12_000, "n_envs": 128, "validations": 2, "validation_patients": 20}
 OBS = gym.make_vec(MOOD, 200).reset(seed=0)[0]
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("q", 10**6), ("ddqn", 60_000), ("ppo", 80_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("q", 10**6), ("ddqn", 250_000), ("ppo", 150_000)])
 def test_a_short_run_beats_the_guideline(algo, steps, tmp_path):
     policy = psych_envs.train(MOOD, algo, out=tmp_path, steps=steps)
     assert evaluate(policy, MOOD).against(evaluate("guideline", MOOD))["return"]["low"] > 0

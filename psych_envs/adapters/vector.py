@@ -123,6 +123,10 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
             self._log.record(self.engine, info)
         return obs, rewards, terminated, truncated, infos
 
+    def guideline_action(self) -> Array:
+        """What the rule of usual care would do now for each patient."""
+        return self.engine.guideline_actions()
+
     def reveal(self) -> dict[str, Array]:
         """Every patient's traits and true state, hidden ones included."""
         return reveal(self.engine)

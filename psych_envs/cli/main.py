@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from psych_envs import __version__
 from psych_envs.cli import commands
 from psych_envs.cli.options import importable_from_here
 from psych_envs.core.errors import InputError
@@ -28,11 +29,14 @@ def build_app() -> typer.Typer:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    if list(arguments) == ["--version"]:
+        print(__version__)
+        return 0
     importable_from_here()
     command = typer.main.get_command(build_app())
     try:
         status = command.main(list(arguments) or ["--help"], "psych-envs", standalone_mode=False)
-    except InputError as error:
+    except (InputError, NotADirectoryError, FileExistsError) as error:
         return _fail(str(error), 2)
     except OSError as error:
         return _fail(str(error), 1)

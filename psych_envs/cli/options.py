@@ -50,6 +50,8 @@ def named_policy(name: str) -> Any:
 
     if name in BASELINES:
         return name
+    if Path(name).is_file():
+        raise InputError(f"{name} is a file; give a run folder, or module:name for your own model")
     if Path(name).exists():
         from psych_envs.agents.runs import load_policy
 

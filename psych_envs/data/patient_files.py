@@ -150,8 +150,8 @@ def _places(
         lacking.insert(0, f"{DATE} (or {STEP})")
     if lacking:
         raise InputError(
-            f"{path} lacks columns that this run's environment needs: {', '.join(lacking)}. Is the "
-            "run from another environment? --template writes an example"
+            f"{path} lacks columns that this run's environment needs: {', '.join(lacking)}. Are "
+            "they named otherwise, or is the run from another environment? See --template"
         )
     return places
 

@@ -51,6 +51,8 @@ def always(action: Any, name: str = "constant") -> Actor:
 
 def from_user(policy: Any) -> Actor:
     """Adapt an object with SB3's `predict`, or a function from an observation to an action."""
+    if getattr(policy, "__name__", "") == "predict":
+        policy = getattr(policy, "__self__", policy)
     if hasattr(policy, "predict"):
         name = getattr(policy, "name", type(policy).__name__)
         return Actor(name, lambda engine: _predicting(policy))
@@ -60,7 +62,24 @@ def from_user(policy: Any) -> Actor:
     raise InputError(f"a policy must be callable or have a predict method, got {policy!r}")
 
 
+def _as_trained(policy: Any) -> Callable[[Array], Array]:
+    """What an SB3 model's `VecNormalize` did to its observations in training, if it had one."""
+    normaliser = getattr(policy, "get_vec_normalize_env", lambda: None)()
+    if normaliser is not None:
+        return normaliser.normalize_obs  # type: ignore[no-any-return]
+    # A saved model leaves its normaliser behind, but keeps the last observations that it saw.
+    if getattr(policy, "_last_original_obs", None) is not None:
+        space, last = policy.observation_space, policy._last_obs
+        if last is None or ((last < space.low) | (last > space.high)).any():
+            raise InputError(
+                "this model was trained under VecNormalize; load it with "
+                "env=VecNormalize.load(...), so that it gets the observations that it knows"
+            )
+    return lambda obs: obs
+
+
 def _predicting(policy: Any) -> Act:
+    as_trained = _as_trained(policy)
     accepted = inspect.signature(policy.predict).parameters
     state, first = None, True
 
@@ -69,7 +88,7 @@ def _predicting(policy: Any) -> Act:
         offered = {"deterministic": True, "state": state, "episode_start": np.full(len(obs), first)}
         if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
             offered = {name: value for name, value in offered.items() if name in accepted}
-        answer = policy.predict(obs, **offered)
+        answer = policy.predict(as_trained(obs), **offered)
         actions, state = answer if isinstance(answer, tuple) else (answer, None)
         first = False
         return np.asarray(actions)

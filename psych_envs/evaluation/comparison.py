@@ -19,6 +19,7 @@ class Row(TypedDict):
         agrees: Whether `ours` lies from `agree_low` to `agree_high`.
         agree_low: The least value that counts as agreement.
         agree_high: The greatest.
+        claim: Printed in place of `published`, where the source gives only words.
         share: Print the figures as percentages.
         note: The source, the origin of the band, or why they differ.
     """
@@ -32,6 +33,7 @@ class Row(TypedDict):
     agrees: bool
     agree_low: float
     agree_high: float
+    claim: NotRequired[str]
     share: NotRequired[bool]
     note: NotRequired[str]
 
@@ -42,7 +44,7 @@ def comparison_table(title: str, rows: Sequence[Row], note: str = "") -> Table:
     cells = [
         [
             row["name"],
-            figure_text(row["published"], share),
+            row.get("claim") or figure_text(row["published"], share),
             estimate_text({"mean": row["ours"], "low": row["low"], "high": row["high"]}, share),
             f"{figure_text(row['agree_low'], share)} to {figure_text(row['agree_high'], share)}",
             "yes" if row["fitted"] else "no",

@@ -73,6 +73,7 @@ class Evaluation(Mapping[str, Any]):
             "settings": lambda: settings,
             "patients": lambda: len(self.returns),
             "seed": lambda: seed,
+            "cohort": lambda: len(c) if isinstance(c := config.cohort, list | tuple) else c,
             "identical_episodes": lambda: self._identical,
             "return": lambda: self._estimate(mean_interval(self.returns)),
             "worst_tenth_return": lambda: self._estimate(worst_tenth_interval(self.returns)),
@@ -115,7 +116,7 @@ class Evaluation(Mapping[str, Any]):
         if self._population() != other._population():
             raise InputError(
                 f"{self['policy']} and {other['policy']} met different patients or dynamics "
-                f"({self['settings']} and {other['settings']}), so they cannot be paired"
+                f"({self._conditions()}, and {other._conditions()}), so they cannot be paired"
             )
         outcomes = {
             name: self._paired(self.columns[name] - other.columns[name], other)
@@ -123,6 +124,9 @@ class Evaluation(Mapping[str, Any]):
         }
         difference = self._paired(self.returns - other.returns, other)
         return {"policy": other["policy"], "return": difference, "outcomes": outcomes}
+
+    def _conditions(self) -> str:
+        return f"{self['patients']} of seed {self.seed} with {self['settings']}"
 
     def _population(self) -> str:
         return to_json([self.config.world, self.seed, len(self.returns)])

@@ -65,6 +65,11 @@ def summary_blocks(result: Mapping[str, Any], task: Task) -> list[str | Table]:
         f"{result['policy']} on {result['env']}: {result['patients']:,} patients, "
         f"seed {result['seed']}, {settings}"
     ]
+    if result["cohort"] and result["cohort"] < result["patients"]:
+        opening.append(
+            f"These are repeated episodes of {result['cohort']:,} fixed patients. The intervals "
+            "cover their luck, and say nothing of other patients."
+        )
     if result["identical_episodes"]:
         opening.append(
             "Every episode was the same, so an interval over patients would mean nothing."

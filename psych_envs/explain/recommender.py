@@ -23,6 +23,11 @@ from psych_envs.explain.subject import Subject
 MARGIN = 0.05
 """A sample's extremes fall short of its population's, so the trained range grows by this share."""
 
+UNMET = (
+    "a limit applied: the policy never met this state and rates all actions alike, so this is the "
+    "guideline rule's action, within the limits"
+)
+
 BATCH = 4096
 """Patients handled at once, which bounds the memory that their alternatives take."""
 
@@ -141,7 +146,9 @@ class Recommender:
         after = options.reshape(-1, charts.shape[1])
         breaks = broken(keeper, charts.repeat(size, axis=0), after).reshape(-1, size)
         kind, ratings = self.subject.preferences(obs) or (None, np.zeros(breaks.shape))
-        choices = best_allowed(keeper, options, breaks < 0, wanted, ratings)
+        blank = (np.ptp(ratings, axis=1) == 0) & (kind is not None)
+        sound = np.where(blank, keeper.guideline(charts), wanted) if blank.any() else wanted
+        choices = best_allowed(keeper, options, breaks < 0, sound, ratings)
         stated = options[..., [keeper.place[name] for name in keeper.stated]]
         treatments = stated[np.arange(len(obs)), choices]
         # Choosing the drug that a patient is on is no change, whatever the action is called.
@@ -150,9 +157,9 @@ class Recommender:
             idle = (treatments == stated[:, keep]).all(axis=1)
         ranked = np.argsort(-ratings, axis=1, kind="stable")
         names = np.where(idle, keep or 0, choices)
-        arrays = (wanted, choices, names, breaks, ratings, ranked, treatments)
+        arrays = (wanted, choices, names, breaks, ratings, ranked, treatments, blank)
         rows = zip(answers, *(array.tolist() for array in arrays), strict=True)
-        for answer, own, choice, name, broke, rating, order, treatment in rows:
+        for answer, own, choice, name, broke, rating, order, treatment, unmet in rows:
             answer.policy_choice = own
             if broke[choice] >= 0:
                 answer.refusal = _nothing_allowed([rules[number] for number in sorted(set(broke))])
@@ -161,7 +168,9 @@ class Recommender:
             answer.treatment = self._written(treatment)
             if name != choice:
                 answer.notes.append(f"“{task.actions[choice]}” leaves the treatment as it is")
-            if choice != own:
+            if unmet:
+                answer.limit = UNMET
+            elif choice != own:
                 answer.limit = _overruled(task.actions[own], rules[broke[own]])
             answer.alternatives = [
                 {
@@ -171,10 +180,6 @@ class Recommender:
                 }
                 for a in order
             ]
-            if kind and rating[order[0]] == rating[order[-1]]:
-                answer.notes.append(
-                    "the policy rates all actions alike, so its choice is arbitrary"
-                )
 
     def _written(self, treatment: list[float]) -> dict[str, Any]:
         return {

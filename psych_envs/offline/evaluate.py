@@ -143,7 +143,7 @@ def _as_estimate(name: str, answer: Any) -> Estimate:
 
 def _warnings(header: Mapping[str, Any], propensities: str, sample_size: float) -> list[str]:
     faults = {
-        "The behaviour policy never explored, so the data say nothing of any other action.": (
+        "The behaviour policy never explored, so no estimate for another policy holds.": (
             header["exploration"] == 0
         ),
         f"With an effective sample size under {FEW_EPISODES}, importance sampling and its "

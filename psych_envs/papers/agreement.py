@@ -121,6 +121,7 @@ def direction(
     claim = f"In words: {'above' if sign > 0 else 'below'} zero, so our whole interval must be."
     # `within` keeps a share's interval above zero, which a difference of shares need not be.
     row["low"], row["high"] = ours["low"], ours["high"]
+    row["claim"] = "above 0" if sign > 0 else "below 0"
     row["note"] = claim if row["agrees"] else f"{claim} {why}".strip()
     return row
 

@@ -27,6 +27,8 @@ def ratings_table(found: Document) -> list[Table]:
     ranked = sorted(ratings, key=lambda action: -ratings[action])
     rows = [(name, figure_text(ratings[name], kind == "probability", size)) for name in ranked]
     note = "A value is the agent's estimate of the discounted return." if kind == "value" else ""
+    if len(set(ratings.values())) == 1:
+        note = "All are rated alike: the policy never met this state, and its choice is arbitrary."
     return [Table("The actions", ("Action", kind.capitalize()), rows, note)]
 
 

@@ -36,9 +36,12 @@ def command(
         result = evaluate(first, env, patients, seed, **keywords(settings))
         document = {key: result[key] for key in result if score or key not in ("score", "regret")}
         if second:
-            # The same patients and dynamics; a run still brings its own way of observing them.
-            own = ("observation", "observe_mask") if hasattr(second, "run") else ()
-            same = {k: v for k, v in result["settings"].items() if k not in own}
+            # The first policy's patients and dynamics; a run keeps only its way of observing them.
+            values = vars(result.config.parameters) | vars(result.config.realism)
+            trained = second.run.inherited_keywords if hasattr(second, "run") else {}
+            same = {key: values[key] for key in trained if key in values} | result["settings"]
+            for own in ("observation", "observe_mask") if trained else ():
+                same.pop(own, None)
             document["against"] = result.against(evaluate(second, env, patients, seed, **same))
     if table:
         with whole_or_absent(table) as partial:

@@ -49,6 +49,8 @@ def command(
         raise unknown("format", layout, FORMATS)
     if as_json and not out and layout not in (None, "json"):
         raise InputError(f"--json and --format {layout} both need stdout; add --out")
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"cannot write {out}; a spreadsheet opens a name that ends in .csv")
     if out:
         refuse_to_overwrite(out, "choose another name")
 

@@ -39,6 +39,8 @@ def command(
             changes.setdefault(table, {})[name] = value
         elif key in Launch.model_fields:
             changes[key] = value
+        elif key in ("gamma", "learning_rate", "batch_size"):
+            raise InputError(f"{key} is a setting of the learner: --set agent.{key}={value}")
         else:
             changes.setdefault("environment", {})[key] = value
     changes |= {k: v for k, v in {"seed": seed, "steps": steps}.items() if v is not None}

@@ -49,6 +49,10 @@ SUBGROUPS = {
 
 LIMITS = (
     Limit(
+        "the simulation ends at remission, so the policy knows nothing of care after it",
+        lambda before, after, p: _remitted(before, p),
+    ),
+    Limit(
         "the dose must not pass the label's 20 mg a day, or 10 mg from age 65",
         lambda before, after, p: above_label(after["dose_mg"], after["age_years"], p),
     ),

@@ -105,7 +105,11 @@ def _raised(after: Array) -> Array:
 
 LIMITS = (
     Limit(
-        "the dose must stay between 0 and max_dose_mg",
+        "once lithium has been stopped for good, no action has any effect in the simulation",
+        lambda before, after, p: before["dropped_out"] > 0,
+    ),
+    Limit(
+        "the dose must stay within the environment's range",
         lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
     ),
     Limit(

@@ -39,7 +39,7 @@ TASK = Task(
     subgroups=SUBGROUPS,
     limits=(
         Limit(
-            "the dose must stay between min_dose_mg and max_dose_mg",
+            "the dose must stay within the environment's range",
             lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
         ),
     ),
