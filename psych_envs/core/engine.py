@@ -193,10 +193,11 @@ class Engine:
             return np.ascontiguousarray(actions, self._action_type)
         return checked_actions(actions, self.config.task, (self.size,))
 
-    def guideline_actions(self) -> Array:
-        """What the task's rule of usual care would do now."""
-        actions = np.empty(self._action_shape, self._action_type)
-        self.kernel("guideline")(self.charts, self.setup, actions)
+    def guideline_actions(self, charts: Array | None = None) -> Array:
+        """What the task's rule of usual care would do now, or for other patients' charts."""
+        charts = self.charts if charts is None else charts
+        actions = np.empty((len(charts), *self._action_shape[1:]), self._action_type)
+        self.kernel("guideline")(charts, self.setup, actions)
         return actions
 
     def policy_uniforms(self, width: int) -> Array:

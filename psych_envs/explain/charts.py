@@ -53,10 +53,8 @@ class Charts:
         return self.prescribed(charts.repeat(size, axis=0), actions).reshape(len(charts), size, -1)
 
     def guideline(self, charts: Array) -> Array:
-        """What usual care would do, for a task with continuous actions."""
-        actions = np.empty((len(charts), len(self.task.actions)))
-        self.engine.kernel("guideline")(self.records(charts), self.engine.setup, actions)
-        return actions
+        """What usual care would do."""
+        return self.engine.guideline_actions(self.records(charts))
 
     def observe(self, charts: Array, values: Values) -> Array:
         """The observations of `charts`, whose latest records were `values`."""

@@ -147,7 +147,7 @@ class Recommender:
         breaks = broken(keeper, charts.repeat(size, axis=0), after).reshape(-1, size)
         kind, ratings = self.subject.preferences(obs) or (None, np.zeros(breaks.shape))
         blank = (np.ptp(ratings, axis=1) == 0) & (kind is not None)
-        sound = np.where(blank, keeper.guideline(charts).astype(int), wanted)
+        sound = np.where(blank, keeper.guideline(charts), wanted) if blank.any() else wanted
         choices = best_allowed(keeper, options, breaks < 0, sound, ratings)
         stated = options[..., [keeper.place[name] for name in keeper.stated]]
         treatments = stated[np.arange(len(obs)), choices]
