@@ -262,7 +262,7 @@ def test_naming_the_current_drug_is_no_change():
 
 
 def test_a_run_refuses_what_it_never_met_but_not_its_own_patients(tiny_run, tmp_path):
-    policy = psych_envs.load_policy(tiny_run("EscitalopramDose-v0", "q"))
+    policy = psych_envs.load_policy(tiny_run("EscitalopramDose-v0", "q", steps=200_000))
     recommender = Recommender(policy)
     answer = recommender.visit(ESCITALOPRAM, step=0, days_on_drug=300)
     assert "days_on_drug is 300, outside the trained range of 0 to 1" in answer.refusal
