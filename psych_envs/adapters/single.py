@@ -84,7 +84,7 @@ class PsychEnv(gymnasium.Env[Array, Any]):
             reward, status = self._step(action if usual else int(self._checked(action)))
         else:
             usual = type(action) is np.ndarray and action.shape == self._box_shape
-            self._action[:] = (
+            self._action[...] = (
                 action if usual and action.dtype.kind == "f" else self._checked(action)
             )
             reward, status = self._step(self._action)

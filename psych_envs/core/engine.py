@@ -22,6 +22,7 @@ from psych_envs.core.memory import (
 )
 
 MAX_PATIENTS = 5_000_000
+_OBS_TYPE = np.dtype(np.float32)
 
 
 def spread_seed(seed: int | None, size: int) -> Array:
@@ -76,7 +77,7 @@ class Engine:
 
     def outputs(self) -> tuple[Array, Array]:
         """Empty observation and info arrays."""
-        return np.empty(self._obs_shape, np.float32), np.empty(self._info_shape)
+        return np.empty(self._obs_shape, _OBS_TYPE), np.empty(self._info_shape)
 
     def resetter(self, obs: Array, info: Array) -> Callable[[], None]:
         """A fast call that resets every patient and writes into `obs` and `info`."""
@@ -182,7 +183,7 @@ class Engine:
         elif actions.dtype is not self._action_type or not actions.flags.c_contiguous:
             actions = self._converted(actions)
         size = self.size
-        obs, info = np.empty(self._obs_shape, np.float32), np.empty(self._info_shape)
+        obs, info = np.empty(self._obs_shape, _OBS_TYPE), np.empty(self._info_shape)
         rewards, terminated, truncated = np.empty(size), np.empty(size, bool), np.empty(size, bool)
         if not self._step(obs, info, actions, rewards, terminated, truncated, restart):
             checked_actions(actions, self.config.task, (size,))

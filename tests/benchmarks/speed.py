@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
@@ -187,22 +188,26 @@ def start():
 
 
 def scale():
-    jobs = {
-        "`make_vec`, reset and 20 steps": f"e = gymnasium.make_vec('{MOOD}', N); e.reset(seed=0); "
-        "a = e.action_space.sample(); [e.step(a) and 0 for _ in range(20)]",
-        "`evaluate` of the guideline": f"psych_envs.evaluate('guideline', '{MOOD}', N)['outcomes']",
-    }
-    rows = []
-    for name, code in jobs.items():
-        rows.append([name])
-        for size in (100_000, 1_000_000):
-            peak = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024"
-            script = (
-                f"import gymnasium, psych_envs, resource, time; N = 2; {code}; m = {peak}; "
-                f"N = {size}; t = time.perf_counter(); {code}; "
-                f"print(f'{{time.perf_counter() - t:.2f}} s, {{{peak} - m:.0f}} MB')"
-            )
-            rows[-1].append(fresh(script))
+    def stepping(size):
+        envs = gym.make_vec(MOOD, size)
+        envs.reset(seed=0)
+        actions = envs.action_space.sample()
+        for _ in range(20):
+            envs.step(actions)
+
+    def evaluating(size):
+        return psych_envs.evaluate("guideline", MOOD, size)["outcomes"]
+
+    def cell(job, size):
+        spent = race({size: lambda: job(size)}, 3)[size]
+        tracemalloc.start()
+        job(size)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return f"{spent:.2f} s, {peak / 1e6:.0f} MB"
+
+    jobs = {"`make_vec`, reset and 20 steps": stepping, "`evaluate` of the guideline": evaluating}
+    rows = [[name, cell(job, 100_000), cell(job, 1_000_000)] for name, job in jobs.items()]
     show(["MoodStabilizer", "100,000", "1,000,000"], rows)
 
 
