@@ -34,9 +34,14 @@ def realism(data: tables.Data) -> Table:
     return Table("", ["", *names], rows)
 
 
+def without_times(table: Table) -> Table:
+    """Training times depend on what else the machine was doing."""
+    return Table(table.title, table.header[:-1], [row[:-1] for row in table.rows])
+
+
 if __name__ == "__main__":
     standings = load_results(Path(sys.argv[1])).data
-    each = (tables.standings_table(standings, env) for env in standings["outcomes"])
+    each = (without_times(tables.standings_table(standings, env)) for env in standings["outcomes"])
     blocks = {
         "gaps": gaps(standings).markdown(),
         "overall": tables.overall_table(standings).markdown(),

@@ -23,7 +23,9 @@ def agent_colours(data: dict[str, Any]) -> dict[str, str]:
 
 def environment_figure(data: dict[str, Any], env: str, curves: pd.DataFrame) -> Figure:
     """Each policy's held-out return, beside the agents' learning curves."""
-    rows, colours = ranked(data, env), agent_colours(data)
+    # Random actions can lie so far below that no other difference would show.
+    rows = [row for row in ranked(data, env) if row["agent"] != "random"]
+    colours = agent_colours(data)
     curves = curves[curves["env"] == env]
     figure, axes = panels(1, 2 if len(curves) else 1, row_height=max(3.0, 0.3 * len(rows) + 1))
     for height, row in enumerate(reversed(rows)):
