@@ -1,6 +1,6 @@
 """Time every interface beside its reference: `python tests/benchmarks/speed.py [SECTION ...]`.
 
-Sections: steps, tools, learning, start, scale, files (all by default). Ours and the reference
+Sections: steps, tools, ppo, dqn, start, scale, files (all by default). Ours and the reference
 take turns, and each figure is the median of the rounds. Run nothing else meanwhile.
 """
 
@@ -125,27 +125,35 @@ def tools():
     show(["", "SB3 adapter, 256 envs", "`evaluate`, 10,000 patients", "Tabular Q, 256 envs"], rows)
 
 
-def learning():
+def learning(algo, env_ids):
     """Time for the tuned learner to reach the validation return of default SB3's whole run."""
     import stable_baselines3
 
-    rows = []
-    for algo in ("ppo", "dqn"):
-        ratios = []
-        for env_id in list(ENVIRONMENTS)[: 4 if algo == "ppo" else 3]:
-            model = getattr(stable_baselines3, algo.upper())("MlpPolicy", gym.make(env_id), seed=0)
-            theirs = seconds(lambda m=model: m.learn(200_000))
-            reached = psych_envs.evaluate(model, env_id, 500, split="validation").returns.mean()
-            with tempfile.TemporaryDirectory() as folder:
-                options = {"validations": 100, "validation_patients": 500}
-                curve = psych_envs.train(env_id, algo, out=folder, **options).run.curve
-            ours = next((spent for _, spent, mean in curve if mean >= reached), np.inf)
+    rows, ratios = [], []
+    for env_id in env_ids:
+        model = getattr(stable_baselines3, algo.upper())("MlpPolicy", gym.make(env_id), seed=0)
+        theirs = seconds(lambda m=model: m.learn(200_000))
+        reached = psych_envs.evaluate(model, env_id, 500, split="validation").returns.mean()
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"validations": 100, "validation_patients": 500}
+            curve = psych_envs.train(env_id, algo, out=folder, **options).run.curve
+        rows.append([env_id, f"{reached:.3f}", f"{theirs:.0f}"])
+        if ours := next((spent for _, spent, mean in curve if mean >= reached), None):
             ratios.append(theirs / ours)
-            cells = [f"{reached:.2f}", f"{theirs:.0f}", f"{ours:.2f}", f"{ratios[-1]:.0f}x"]
-            rows.append([algo.upper(), env_id, *cells])
-        mean = np.prod(ratios) ** (1 / len(ratios))
-        rows.append([algo.upper(), "Geometric mean", "", "", "", f"{mean:.0f}x"])
-    show(["", "", "Default's return", "Default (s)", "Tuned (s)", "Sooner"], rows)
+            rows[-1] += [f"{ours:.2f}", f"{ratios[-1]:.0f}x"]
+        else:
+            rows[-1] += [f"never; its best is {max(mean for *_, mean in curve):.3f}", ""]
+    mean = f"{statistics.geometric_mean(ratios):.0f}x"
+    rows.append([f"Geometric mean of the {len(ratios)} reached", "", "", "", mean])
+    show([algo.upper(), "Default's return", "Default (s)", "Tuned (s)", "Sooner"], rows)
+
+
+def ppo():
+    learning("ppo", list(ENVIRONMENTS)[:4])
+
+
+def dqn():
+    learning("dqn", list(ENVIRONMENTS)[:3])
 
 
 def fresh(code, **environment):
@@ -217,6 +225,6 @@ def files():
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (steps, tools, learning, start, scale, files)}
+    sections = {f.__name__: f for f in (steps, tools, ppo, dqn, start, scale, files)}
     for section in sys.argv[1:] or sections:
         sections[section]()
