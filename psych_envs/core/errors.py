@@ -16,7 +16,9 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
     names = list(valid)
     by_case = {option.lower(): option for option in names}
-    nearest = difflib.get_close_matches(str(name).lower(), by_case, n=1, cutoff=0.65)
+    typed = str(name).lower()
+    nearest = difflib.get_close_matches(typed, by_case, n=1, cutoff=0.65)
+    nearest = nearest or [option for option in by_case if option.startswith(f"{typed}_")]
     hint = f"did you mean {by_case[nearest[0]]!r}?" if nearest else f"valid: {', '.join(names)}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
 

@@ -304,7 +304,9 @@ def test_the_guideline_keeps_the_limits_even_after_random_care():
     config = configure(ENV, population_shift=2)
     for _, engine, obs in batches(config, 300, 0):
         for _ in play(engine, obs, RANDOM):
-            assert not broken_limits(config, engine.state, engine.guideline_actions()).any()
+            stopped, *dosing = broken_limits(config, engine.state, engine.guideline_actions())
+            assert not np.any(dosing)
+            assert np.array_equal(stopped, engine.state["dropped_out"] > 0)
 
 
 def test_the_guideline_beats_leaving_the_first_dose_alone():
