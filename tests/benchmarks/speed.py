@@ -18,7 +18,6 @@ import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 
 import psych_envs
 from psych_envs.catalog import ENVIRONMENTS
