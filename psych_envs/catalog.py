@@ -24,6 +24,13 @@ ENVIRONMENTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 """Each id's folder in `psych_envs.envs`, and the keywords that it fixes."""
 
+VARIANTS: dict[str, dict[str, Any]] = {
+    track + level: {**observation, **realism}
+    for track, observation in (("", {}), ("History", {"observation": "history"}))
+    for level, realism in {"": {}, **LEVELS}.items()
+}
+"""Each suffix of an id, the empty one included, and the keywords that it adds."""
+
 
 def register(env_id: str, task: str, **kwargs: Any) -> None:
     """Give a task an id that Gymnasium and every tool here accept.
@@ -45,10 +52,9 @@ def variant_id(env_id: str, suffix: str) -> str:
 def register_all() -> None:
     """Register every environment with each observation set and realism level."""
     for env_id, (folder, fixed) in ENVIRONMENTS.items():
-        for track, observation in (("", {}), ("History", {"observation": "history"})):
-            for level, realism in {"": {}, **LEVELS}.items():
-                task = f"psych_envs.envs.{folder}:TASK"
-                register(variant_id(env_id, track + level), task, **fixed, **observation, **realism)
+        task = f"psych_envs.envs.{folder}:TASK"
+        for suffix, keywords in VARIANTS.items():
+            register(variant_id(env_id, suffix), task, **fixed, **keywords)
 
 
 def registered_ids() -> list[str]:

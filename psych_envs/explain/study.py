@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from psych_envs.core.engine import MAX_PATIENTS, Engine, spread_seed
+from psych_envs.core.engine import MAX_PATIENTS, spread_seed
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
 from psych_envs.core.text import DISCLAIMER
 from psych_envs.data.patient_cells import read_choice
-from psych_envs.evaluation.rollout import play
+from psych_envs.evaluation.rollout import admissions, play
 from psych_envs.explain.local import explain_decision, lime_explanation
 from psych_envs.explain.overall import attention_agreement, permutation_importance, policy_map
 from psych_envs.explain.subject import Subject
@@ -19,9 +19,8 @@ def simulated_visit(
     subject: Subject, patient: int = 0, step: int | None = None
 ) -> tuple[Array, str]:
     """The observation at one step of a held-out patient, by default halfway, and who that is."""
-    engine = Engine(subject.config, 1)
     seeds = spread_seed(subject.seed, count("patient", patient, MAX_PATIENTS - 1, 0) + 1)
-    first, _ = engine.reset(engine.in_cohort_order(seeds[-1:], patient))
+    _, engine, first = next(admissions(subject.config, seeds, 1, len(seeds) - 1))
     course = [taken.obs[0] for taken in play(engine, first, subject.actor)]
     step = (
         len(course) // 2 if step is None else count("this patient's step", step, len(course) - 1, 0)

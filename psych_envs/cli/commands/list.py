@@ -1,15 +1,14 @@
 """`psych-envs list`."""
 
-from psych_envs.catalog import ENVIRONMENTS, configure, variant_id
+from psych_envs.catalog import ENVIRONMENTS, VARIANTS, configure, variant_id
 from psych_envs.cli.options import Json
 from psych_envs.cli.output import show
-from psych_envs.core.realism import LEVELS
 from psych_envs.core.text import Table
 
 
 def command(as_json: Json = False) -> None:
     """List the environments."""
-    suffixes = [track + level for track in ("", "History") for level in ("", *LEVELS)][1:]
+    suffixes = [suffix for suffix in VARIANTS if suffix]
     entries = [
         {
             "id": env_id,
