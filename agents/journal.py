@@ -16,7 +16,7 @@ from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.core.files import whole_or_absent
-from psych_envs.evaluation.actors import from_user
+from psych_envs.evaluation.actors import greedy
 from psych_envs.evaluation.rollout import rollout
 
 CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.pt", 1
@@ -121,7 +121,7 @@ class Journal:
             self._extremes = []
 
     def _validate(self, trainee: Trainee) -> None:
-        actor, patients = from_user(trainee.policy), self.launch.validation_patients
+        actor, patients = greedy(trainee.policy), self.launch.validation_patients
         mean = float(rollout(actor, self._validation, patients)["return"].mean())
         self.curve.append((self.steps, self.seconds, mean))
         self.logger.record("validation/return", mean)

@@ -162,3 +162,32 @@ def test_share_interval_is_wilsons(patients, events):
     ours = intervals.share_interval(1.0 * (np.arange(patients) < events))
     wilson = stats.binomtest(events, patients).proportion_ci(method="wilson")
     assert (ours["low"], ours["high"]) == pytest.approx(tuple(wilson), abs=1e-12)
+
+
+def test_one_patient_in_many_episodes_gets_no_interval():
+    result = evaluate("guideline", "EscitalopramPKPD-v0", 200, cohort=[{"age_years": 40}])
+    for estimate in (result["return"], result["outcomes"]["remission"]):
+        assert (estimate["low"], estimate["high"]) == (None, None)
+    assert result["subgroups"]["under the age limit"]["patients"] == 1
+
+
+def test_a_repeated_cohort_has_the_interval_of_its_patients_means():
+    result = evaluate("guideline", MOOD, 600, cohort=12)
+    expected = stats.ttest_1samp(result.returns.reshape(50, 12).mean(axis=0), 0)
+    ends = (result["return"]["low"], result["return"]["high"])
+    assert ends == pytest.approx(tuple(expected.confidence_interval()))
+
+
+def test_a_share_in_a_repeated_cohort_covers_the_populations():
+    rng, patients, covered = np.random.default_rng(0), np.arange(2000) % 20, []
+    for _ in range(1000):
+        remitted = 1.0 * (rng.random(2000) < rng.beta(0.4, 0.6, 20)[patients])
+        found = intervals.share_interval(remitted, patients)
+        covered.append(found["low"] <= 0.4 <= found["high"])
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+def test_no_interval_is_given_where_the_data_cannot_bound_it():
+    unbounded = intervals.ratio_interval(np.array([1.0, 2, 3]), np.array([-4.0, 1, 6]))
+    assert unbounded == {"mean": 2, "low": None, "high": None}
+    assert intervals.worst_tenth_interval(np.arange(10.0)) == {"mean": 0, "low": None, "high": None}

@@ -13,7 +13,8 @@ from psych_envs import InputError, Recommender
 from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.core.text import DISCLAIMER
 from psych_envs.data.patient_examples import records_csv, simulated_records
-from psych_envs.evaluation.actors import GUIDELINE, RANDOM, from_user
+from psych_envs.evaluation.actors import GUIDELINE, RANDOM
+from psych_envs.evaluation.policies import actor_for
 from psych_envs.evaluation.rollout import batches, play
 
 ESCITALOPRAM = {"age_years": 40, "bmi": 24, "depression": 22, "side_effects": 1, "dose_mg": 10}
@@ -66,7 +67,10 @@ def episodes(config, actor, patients):
 def test_replayed_episodes_give_the_same_observations_and_actions(env_id, observation):
     config = configure(env_id, observation=observation)
     policy = Restless(config)
-    recommender, actor = Recommender(policy, env_id, observation=observation), from_user(policy)
+    recommender, actor = (
+        Recommender(policy, env_id, observation=observation),
+        actor_for(policy, config),
+    )
     # Only naming the drug that a patient is on already leaves no trace in the record.
     named = "last_action" in config.task.paper
     records = simulated_records(config, actor, 2, with_actions=named)

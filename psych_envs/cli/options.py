@@ -58,7 +58,12 @@ def named_policy(name: str) -> Any:
         return load_policy(name)
     if ":" not in name:
         raise InputError(f"no policy {name!r}. {POLICY_HELP}")
+    return imported("policy", name)
+
+
+def imported(what: str, name: str) -> Any:
+    """The user's object at "module:name"."""
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot import the policy {name!r}: {error}") from error
+        raise InputError(f"cannot import the {what} {name!r}: {error}") from error

@@ -45,6 +45,12 @@ class Config:
         """This configuration with some keywords changed."""
         return Config(**(self.keywords | changes))
 
+    def with_default_parameters(self) -> "Config":
+        """The same task and way of observing it, with every parameter at its default."""
+        return Config(
+            task=self.location, observation=self.observation, observe_mask=self.observe_mask
+        )
+
     def _build(
         self,
         task: str,
@@ -108,6 +114,19 @@ class Config:
         """All that decides who the patients are and how they respond, but not what is observed."""
         settings = (vars(self.parameters), vars(self.realism))
         return [self.location, self.split, *settings, self.cohort, self.cohort_seed]
+
+    @property
+    def cohort_size(self) -> int | None:
+        """How many patients a fixed cohort has; None without one."""
+        size: int | None = (
+            len(self.cohort) if isinstance(self.cohort, list | tuple) else self.cohort
+        )
+        return size
+
+    def patient_numbers(self, episodes: int) -> Array | None:
+        """Whose episode each is, if a fixed cohort is taken in order and comes round again."""
+        size = self.cohort_size
+        return np.arange(episodes) % size if size and size < episodes else None
 
     @property
     def realistic(self) -> bool:

@@ -103,6 +103,11 @@ class Engine:
         """The state records as the clinician has them: blurred, if realism is on."""
         return self._clinics["chart"].copy() if self.config.realistic else self.state
 
+    def rows(self) -> list[Array]:
+        """Views of all that is kept of the patients, a row each, to copy one between engines."""
+        arrays = (self.state, self.slots, self._clinics)
+        return [array.view(np.uint64).reshape(self.size, -1) for array in arrays if len(array)]
+
     def reset(
         self,
         seeds: Sequence[int | None] | Array | None = None,
@@ -213,7 +218,7 @@ def _fixed_cohort(config: Config) -> Array:
     listed = isinstance(config.cohort, list | tuple)
     if isinstance(config.cohort, Mapping | str):
         raise InputError(f"cohort must be a number or a list of patients, got {config.cohort!r}")
-    size = count("cohort size", len(config.cohort) if listed else config.cohort, MAX_PATIENTS)
+    size = count("cohort size", config.cohort_size, MAX_PATIENTS)
     engine = Engine(config.but(cohort=None), size)
     engine.reset(spread_seed(config.cohort_seed, size), patient=config.cohort if listed else None)
     layout = config.task.layout

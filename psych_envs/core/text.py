@@ -1,6 +1,7 @@
 """Numbers and tables as text, alike in the terminal, on pages and in the docs."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -42,3 +43,12 @@ def estimate_text(estimate: Mapping[str, Any], share: bool = False) -> str:
         return text
     low, high = (figure_text(estimate[end], share, mean) for end in ("low", "high"))
     return f"{text} ({low} to {high})"
+
+
+def spreadsheet_text(text: str) -> str:
+    """`text` behind an apostrophe if a spreadsheet would run it, or make it a number or date."""
+    if re.fullmatch(r"[1-9][0-9]{0,10}|0", text):
+        return text  # It reads the same as a number.
+    date_like = re.match(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", text)
+    risky = date_like or text.lower() in ("true", "false") or (text and not text[0].isalpha())
+    return f"'{text}" if risky else text

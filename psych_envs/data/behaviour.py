@@ -15,7 +15,7 @@ from psych_envs.core.fields import Array
 from psych_envs.data.episodes import chunk_episodes, record
 from psych_envs.data.exploration import BoxExploration, DiscreteExploration
 from psych_envs.data.features import Features
-from psych_envs.evaluation.actors import RANDOM, Act, Actor
+from psych_envs.evaluation.actors import RANDOM, Act, Actor, Choose
 from psych_envs.evaluation.policies import actor_for
 from psych_envs.evaluation.rollout import Columns, batches
 
@@ -62,23 +62,29 @@ class Behaviour:
         kind = BoxExploration if config.task.continuous else DiscreteExploration
         self.noise = kind(len(config.task.actions), self.exploration, self.confounding)
 
-    def advisor(self, engine: Engine) -> Act:
-        """The policy without exploration, for a batch that has just been reset."""
-        act, task = self._policy.start(engine), self.config.task
+    def advisor(self, engine: Engine, choose: Choose) -> Act:
+        """The policy without exploration, for a new batch in which `choose` has the last word."""
+        act, task = self._policy.advising(engine, choose), self.config.task
 
         def advise(obs: Array) -> Array:
             # A copy, since a policy that scales its input in place would spoil the record.
-            advice = checked_actions(act(obs.copy()), task, (engine.size,))
-            return advice.clip(-1, 1) if task.continuous else advice
+            return self._held(checked_actions(act(obs.copy()), task, (engine.size,)))
 
         return advise
+
+    def _held(self, advice: Array) -> Array:
+        return advice.clip(-1, 1) if self.config.task.continuous else advice
+
+    def _exploring(self, high: Array) -> Choose:
+        return lambda engine, who, advice: self.noise.draw(engine, self._held(advice), high[who])
 
     def actor(self) -> Actor:
         """This behaviour as evaluation takes it."""
 
         def start(engine: Engine) -> Act:
-            advise, high = self.advisor(engine), self._high(engine)
-            return lambda obs: self.noise.draw(engine, advise(obs), high)
+            choose, everyone = self._exploring(self._high(engine)), np.arange(engine.size)
+            advise = self.advisor(engine, choose)
+            return lambda obs: choose(engine, everyone, advise(obs))
 
         return Actor(self.name, start)
 
@@ -96,8 +102,7 @@ class Behaviour:
 
     def _play(self, engine: Engine, obs: Array) -> tuple[Columns, Array]:
         high = self._high(engine)
-        draw = functools.partial(self.noise.draw, engine, high=high)
-        columns = record(engine, obs, self.advisor(engine), draw)
+        columns = record(engine, obs, self.advisor, self._exploring(high))
         return columns, high[columns["episodes"]]
 
     def _high(self, engine: Engine) -> Array:

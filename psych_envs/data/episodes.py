@@ -7,7 +7,7 @@ import numpy as np
 from psych_envs.core.config import Config
 from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array
-from psych_envs.evaluation.actors import Act, Actor
+from psych_envs.evaluation.actors import Act, Actor, Choose
 from psych_envs.evaluation.rollout import Columns, play
 
 CHUNK_ROWS = 2**17
@@ -18,20 +18,22 @@ def chunk_episodes(config: Config) -> int:
     return max(CHUNK_ROWS // config.steps, 1)
 
 
-def record(engine: Engine, obs: Array, advise: Act, choose: Callable[[Array], Array]) -> Columns:
+def record(
+    engine: Engine, obs: Array, advisor: Callable[[Engine, Choose], Act], choose: Choose
+) -> Columns:
     """Play a batch that has just been reset.
 
     Args:
         engine: The batch.
         obs: Its first observations.
-        advise: From observations, the actions that a policy asks for; kept as `advice`.
+        advisor: Starts the policy, whose wishes are kept as `advice`.
         choose: From that advice, the actions to take.
     """
-    advice = []
+    advice, advise, everyone = [], advisor(engine, choose), np.arange(engine.size)
 
     def act(obs: Array) -> Array:
         advice.append(advise(obs))
-        return choose(advice[-1])
+        return choose(engine, everyone, advice[-1])
 
     steps = list(play(engine, obs, Actor("recorded", lambda engine: act)))
     active, before, actions, rewards, terminated, truncated, after, info = zip(*steps, strict=True)

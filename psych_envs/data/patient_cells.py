@@ -136,12 +136,3 @@ def _spelled_date(cell: str, text: str) -> float:
         except ValueError:
             continue
     raise InputError(f"{cell!r} is not a date; write dates as YYYY-MM-DD")
-
-
-def spreadsheet_text(text: str) -> str:
-    """`text` behind an apostrophe if a spreadsheet would run it, or make it a number or date."""
-    if re.fullmatch(r"[1-9][0-9]{0,10}|0", text):
-        return text  # It reads the same as a number.
-    date_like = re.match(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", text)
-    risky = date_like or text.lower() in ("true", "false") or (text and not text[0].isalpha())
-    return f"'{text}" if risky else text

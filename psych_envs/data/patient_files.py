@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from psych_envs.core.errors import InputError, unknown
-from psych_envs.core.text import DISCLAIMER
+from psych_envs.core.text import DISCLAIMER, spreadsheet_text
 from psych_envs.data import patient_cells as cells
 from psych_envs.data.patient_columns import DATE, PATIENT, STEP, Column, Visits, checked_id
 
@@ -162,5 +162,5 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([*header, NOTICE])
     for number, (patient, *rest) in enumerate(rows):
-        writer.writerow([cells.spreadsheet_text(patient), *rest, "" if number else DISCLAIMER])
+        writer.writerow([spreadsheet_text(patient), *rest, "" if number else DISCLAIMER])
     return out.getvalue()

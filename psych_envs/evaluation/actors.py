@@ -1,6 +1,5 @@
 """One calling convention for every kind of policy."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from psych_envs.core.engine import Engine
-from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 
 Act = Callable[[Array], Array]
 """From a batch's observations, its actions."""
+
+Choose = Callable[[Engine, Array, Array], Array]
+"""From an engine, its patients' places in the batch and a policy's advice, the actions taken."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,17 @@ class Actor:
     Attributes:
         name: For tables.
         start: Given an engine that has just been reset, the function that acts on that batch.
+        start_overruled: Takes the place of `start` where its advice is not what is done, for a
+            policy that must know the course of each episode before the batch moves.
     """
 
     name: str
     start: Callable[[Engine], Act]
+    start_overruled: Callable[[Engine, Choose], Act] | None = None
+
+    def advising(self, engine: Engine, choose: Choose) -> Act:
+        """The function that gives a new batch's advice, where `choose` decides what is done."""
+        return self.start_overruled(engine, choose) if self.start_overruled else self.start(engine)
 
 
 def _start_random(engine: Engine) -> Act:
@@ -39,6 +47,11 @@ RANDOM = Actor("random", _start_random)
 GUIDELINE = Actor("guideline", lambda engine: lambda obs: engine.guideline_actions())
 
 
+def greedy(learner: Any) -> Actor:
+    """One of our own learners, which has no memory and is known to fit the environment."""
+    return Actor("learner", lambda engine: lambda obs: learner.predict(obs, deterministic=True)[0])
+
+
 def always(action: Any, name: str = "constant") -> Actor:
     """The policy that gives every patient `action` at every step."""
 
@@ -47,69 +60,3 @@ def always(action: Any, name: str = "constant") -> Actor:
         return lambda obs: actions
 
     return Actor(name, start)
-
-
-def from_user(policy: Any) -> Actor:
-    """Adapt an object with SB3's `predict`, or a function from an observation to an action."""
-    if getattr(policy, "__name__", "") == "predict":
-        policy = getattr(policy, "__self__", policy)
-    if hasattr(policy, "predict"):
-        name = getattr(policy, "name", type(policy).__name__)
-        return Actor(name, lambda engine: _predicting(policy))
-    if callable(policy):
-        name = getattr(policy, "__name__", type(policy).__name__)
-        return Actor(name, lambda engine: calling(policy, engine.config.task.continuous))
-    raise InputError(f"a policy must be callable or have a predict method, got {policy!r}")
-
-
-def _as_trained(policy: Any) -> Callable[[Array], Array]:
-    """What an SB3 model's `VecNormalize` did to its observations in training, if it had one."""
-    normaliser = getattr(policy, "get_vec_normalize_env", lambda: None)()
-    if normaliser is not None:
-        return normaliser.normalize_obs  # type: ignore[no-any-return]
-    # A saved model leaves its normaliser behind, but keeps the last observations that it saw.
-    if getattr(policy, "_last_original_obs", None) is not None:
-        space, last = policy.observation_space, policy._last_obs
-        if last is None or ((last < space.low) | (last > space.high)).any():
-            raise InputError(
-                "this model was trained under VecNormalize; load it with "
-                "env=VecNormalize.load(...), so that it gets the observations that it knows"
-            )
-    return lambda obs: obs
-
-
-def _predicting(policy: Any) -> Act:
-    as_trained = _as_trained(policy)
-    accepted = inspect.signature(policy.predict).parameters
-    state, first = None, True
-
-    def act(obs: Array) -> Array:
-        nonlocal state, first
-        offered = {"deterministic": True, "state": state, "episode_start": np.full(len(obs), first)}
-        if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
-            offered = {name: value for name, value in offered.items() if name in accepted}
-        answer = policy.predict(as_trained(obs), **offered)
-        actions, state = answer if isinstance(answer, tuple) else (answer, None)
-        first = False
-        return np.asarray(actions)
-
-    return act
-
-
-def calling(function: Callable[[Array], Any], continuous: bool) -> Act:
-    """Call `function` on each observation, or on the whole batch if it cannot take just one.
-
-    One observation is tried first: on a batch, `obs[5]` would silently pick a patient, not a field.
-    """
-    takes_one: bool | None = None
-
-    def act(obs: Array) -> Array:
-        nonlocal takes_one
-        if takes_one is None:
-            try:
-                takes_one = np.ndim(function(obs[0].copy())) == int(continuous)
-            except (IndexError, ValueError, RuntimeError):
-                takes_one = False
-        return np.asarray([function(row) for row in obs] if takes_one else function(obs))
-
-    return act

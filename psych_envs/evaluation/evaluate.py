@@ -1,13 +1,14 @@
 """Evaluating a policy on held-out patients."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from psych_envs.core.config import Config
-from psych_envs.core.errors import InputError
+from psych_envs.core.config import MAX_SEED, Config
+from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
 from psych_envs.core.files import to_json
 from psych_envs.evaluation.cache import cached
@@ -19,7 +20,8 @@ from psych_envs.evaluation.intervals import (
     share_interval,
     worst_tenth_interval,
 )
-from psych_envs.evaluation.policies import actor_for, config_for
+from psych_envs.evaluation.policies import actor_for, config_for, sampling_seeded
+from psych_envs.evaluation.rehearsal import Wrapper
 from psych_envs.evaluation.rollout import Columns, rollout
 
 if TYPE_CHECKING:
@@ -41,11 +43,20 @@ def _oracle_rollout(config: Config, patients: int, seed: int) -> Columns:
     return {name: np.array(records[name]) for name in records.dtype.names or ()}
 
 
-def _columns(policy: Any, config: Config, patients: int, seed: int) -> tuple[str, Columns]:
-    if isinstance(policy, str) and policy == "oracle":
+def _columns(
+    policy: Any,
+    config: Config,
+    patients: int,
+    seed: int,
+    deterministic: bool = True,
+    wrapper: Wrapper | None = None,
+) -> tuple[str, Columns]:
+    if isinstance(policy, str) and policy == "oracle" and wrapper is None:
         return policy, _oracle_rollout(config, patients, seed)
-    actor = actor_for(policy, config)
-    return actor.name, rollout(actor, config, patients, seed)
+    actor = actor_for(policy, config, deterministic, wrapper)
+    sampling = sampling_seeded(count("seed", seed, MAX_SEED, 0))
+    with contextlib.nullcontext() if deterministic else sampling:
+        return actor.name, rollout(actor, config, patients, seed)
 
 
 def baseline_returns(name: str, config: Config, patients: int, seed: int) -> Array:
@@ -62,9 +73,18 @@ class Evaluation(Mapping[str, Any]):
         columns: One row a patient; see `psych_envs.evaluation.rollout.rollout`.
     """
 
-    def __init__(self, env_id: str, policy: str, config: Config, seed: int, columns: Columns):
+    def __init__(
+        self,
+        env_id: str,
+        policy: str,
+        config: Config,
+        seed: int,
+        columns: Columns,
+        deterministic: bool,
+    ):
         self.config, self.seed, self.columns = config, seed, columns
         self.returns = columns["return"]
+        self._who = who = config.patient_numbers(len(self.returns))
         task = config.task
         settings = {name: value for name, value in config.keywords.items() if name != "task"}
         self._entries: dict[str, Callable[[], Any]] = {
@@ -73,15 +93,18 @@ class Evaluation(Mapping[str, Any]):
             "settings": lambda: settings,
             "patients": lambda: len(self.returns),
             "seed": lambda: seed,
-            "cohort": lambda: len(c) if isinstance(c := config.cohort, list | tuple) else c,
+            "cohort": lambda: config.cohort_size,
+            "deterministic": lambda: deterministic,
             "identical_episodes": lambda: self._identical,
-            "return": lambda: self._estimate(mean_interval(self.returns)),
-            "worst_tenth_return": lambda: self._estimate(worst_tenth_interval(self.returns)),
+            "return": lambda: self._estimate(mean_interval(self.returns, who)),
+            "worst_tenth_return": lambda: self._estimate(worst_tenth_interval(self.returns, who)),
             "reward_terms": lambda: {
-                name: self._estimate(mean_interval(columns[name]))
+                name: self._estimate(mean_interval(columns[name], who))
                 for name in task.layout.having("reward")
             },
-            "outcomes": lambda: self._outcomes(slice(None)),
+            "outcomes": lambda: self._outcomes(True),
+            "actions": lambda: None if task.continuous else self._per_step(),
+            "mean_action": lambda: self._per_step() if task.continuous else None,
             "subgroups": lambda: {name: self._subgroup(name) for name in task.subgroups},
         }
         if task.oracle is not None:
@@ -140,23 +163,32 @@ class Evaluation(Mapping[str, Any]):
         return point(estimate["mean"]) if self._identical else estimate
 
     def _paired(self, differences: Array, other: "Evaluation | None" = None) -> Estimate:
-        estimate = mean_interval(differences)
+        estimate = mean_interval(differences, self._who)
         return self._estimate(estimate) if other is None or other._identical else estimate
 
-    def _outcomes(self, who: Any) -> dict[str, Estimate]:
+    def _among(self, members: Array | bool, name: str, share: bool = False) -> Estimate:
+        values = np.where(members, self.columns[name], np.nan)
+        return self._estimate((share_interval if share else mean_interval)(values, self._who))
+
+    def _outcomes(self, members: Array | bool) -> dict[str, Estimate]:
         return {
-            name: self._estimate(
-                (share_interval if outcome.unit == "share" else mean_interval)(
-                    self.columns[name][who]
-                )
-            )
+            name: self._among(members, name, outcome.unit == "share")
             for name, outcome in self.config.task.outcomes.items()
         }
 
     def _subgroup(self, name: str) -> dict[str, Any]:
-        who = self.columns[f"in_{name}"]
-        returns = self._estimate(mean_interval(self.returns[who]))
-        return {"patients": int(who.sum()), "return": returns, "outcomes": self._outcomes(who)}
+        members = self.columns[f"in_{name}"]
+        return {
+            "patients": int(members[: self.config.cohort_size].sum()),
+            "return": self._among(members, "return"),
+            "outcomes": self._outcomes(members),
+        }
+
+    def _per_step(self) -> dict[str, float]:
+        return {
+            name: float(self.columns[f"action_{number}"].sum() / self.columns["steps"].sum())
+            for number, name in enumerate(self.config.task.actions)
+        }
 
     @functools.cached_property
     def _oracle(self) -> Array:
@@ -164,7 +196,7 @@ class Evaluation(Mapping[str, Any]):
 
     def _score(self) -> Estimate:
         floor = baseline_returns("constant", self.config, len(self.returns), self.seed)
-        return self._estimate(ratio_interval(self.returns - floor, self._oracle - floor))
+        return self._estimate(ratio_interval(self.returns - floor, self._oracle - floor, self._who))
 
 
 def evaluate(
@@ -174,9 +206,11 @@ def evaluate(
     seed: int = 0,
     *,
     split: str = "test",
+    deterministic: bool = True,
+    wrapper: Wrapper | None = None,
     **kwargs: Any,
 ) -> Evaluation:
-    """Run `policy` on held-out patients, in batches.
+    """Run `policy` on held-out patients.
 
     Args:
         policy: "random", "constant", "guideline" or "oracle"; an object with SB3's `predict`; or
@@ -185,8 +219,16 @@ def evaluate(
         patients: How many.
         seed: Names the patients and their luck, which are the same for every policy.
         split: "test" to report a result, "validation" to tune.
+        deterministic: False lets a model sample its actions, repeatably for one `seed`.
+        wrapper: From an env, that env in the Gymnasium wrappers that the policy was trained under.
         kwargs: As for `gym.make`.
     """
+    if not isinstance(deterministic, bool):
+        raise InputError(f"deterministic must be True or False, got {deterministic!r}")
+    if not (wrapper is None or callable(wrapper)):
+        raise InputError(
+            f"wrapper must be a function from an env to a wrapped env, got {wrapper!r}"
+        )
     config = config_for(policy, env_id, split=split, **kwargs)
-    name, columns = _columns(policy, config, patients, seed)
-    return Evaluation(env_id, name, config, seed, columns)
+    name, columns = _columns(policy, config, patients, seed, deterministic, wrapper)
+    return Evaluation(env_id, name, config, seed, columns, deterministic)

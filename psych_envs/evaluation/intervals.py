@@ -1,4 +1,8 @@
-"""95% intervals over patients."""
+"""95% intervals over patients.
+
+Each takes one value an episode. Where a fixed cohort comes round again, `patients` numbers the
+patient of each episode, and the interval counts the patients and not their episodes.
+"""
 
 from typing import TypedDict
 
@@ -23,38 +27,69 @@ def point(value: float | None) -> Estimate:
     return {"mean": value, "low": None, "high": None}
 
 
-def mean_interval(values: Array) -> Estimate:
+def _known(values: Array, patients: Array | None) -> tuple[Array, Array | None]:
+    known = ~np.isnan(values)
+    return values[known], None if patients is None else patients[known]
+
+
+def _error_of_mean(values: Array, patients: Array | None) -> tuple[float, int]:
+    """The standard error, NaN for a single patient, and the number of distinct patients."""
+    residuals = values - values.mean()
+    if patients is not None:
+        residuals = np.bincount(np.unique(patients, return_inverse=True)[1], residuals)
+    size = len(residuals)
+    squares = np.square(residuals).sum() * size / (size - 1) if size > 1 else np.nan
+    return float(np.sqrt(squares)) / len(values), size
+
+
+def mean_interval(values: Array, patients: Array | None = None) -> Estimate:
     """Student's interval for the mean of the values that are not NaN."""
-    values = values[~np.isnan(values)]
-    if len(values) < 2:
-        return point(float(values[0]) if len(values) else None)
-    mean = float(values.mean())
-    half = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
+    values, patients = _known(values, patients)
+    if not len(values):
+        return point(None)
+    mean, (error, size) = float(values.mean()), _error_of_mean(values, patients)
+    if size < 2:
+        return point(mean)
+    half = float(stdtrit(size - 1, 0.975)) * error
     return {"mean": mean, "low": mean - half, "high": mean + half}
 
 
-def share_interval(values: Array) -> Estimate:
+def share_interval(values: Array, patients: Array | None = None) -> Estimate:
     """Wilson's interval for a share, which stays honest at 0 and 1."""
-    values = values[~np.isnan(values)]
+    values, patients = _known(values, patients)
     if not len(values):
         return point(None)
-    n, share = len(values), float(values.mean())
+    n, share = float(len(values)), float(values.mean())
+    if patients is not None:  # As many independent episodes as would give the same t interval.
+        error, size = _error_of_mean(values, patients)
+        if size < 2:
+            return point(share)
+        widened = error * float(stdtrit(size - 1, 0.975)) / Z
+        n = min(share * (1 - share) / widened**2, n) if error > 1e-12 else size
     centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
     half = Z * float(np.sqrt(share * (1 - share) / n + Z**2 / (4 * n * n))) / (1 + Z**2 / n)
     low, high = min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
     return {"mean": share, "low": low, "high": high}
 
 
-def ratio_interval(top: Array, bottom: Array) -> Estimate:
-    """The ratio of two paired means, by the delta method; None unless the bottom is positive."""
+def ratio_interval(top: Array, bottom: Array, patients: Array | None = None) -> Estimate:
+    """The ratio of two paired means, by the delta method.
+
+    There is no ratio unless the bottom is positive, and no interval unless it is clearly so:
+    otherwise the data leave the ratio unbounded.
+    """
     scale = float(bottom.mean())
     if scale <= 1e-9:
         return point(None)
     ratio = float(top.mean()) / scale
-    return mean_interval(ratio + (top - ratio * bottom) / scale)
+    if (mean_interval(bottom, patients)["low"] or 0.0) <= 0:
+        return point(ratio)
+    return mean_interval(ratio + (top - ratio * bottom) / scale, patients)
 
 
-def worst_tenth_interval(values: Array) -> Estimate:
+def worst_tenth_interval(values: Array, patients: Array | None = None) -> Estimate:
     """The mean of the lowest 10%, with the interval of its influence function."""
     edge = np.quantile(values, 0.1, method="inverted_cdf")
-    return mean_interval(edge + np.minimum(values - edge, 0) / 0.1)
+    estimate = mean_interval(edge + np.minimum(values - edge, 0) / 0.1, patients)
+    # With nothing below the edge, as among ten patients, the data say nothing of the tail.
+    return estimate if values.min() < edge else point(estimate["mean"])

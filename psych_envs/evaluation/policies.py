@@ -1,28 +1,41 @@
 """From what the user named or passed, to an actor and the configuration that it needs."""
 
+import contextlib
+import sys
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from psych_envs.catalog import configure
 from psych_envs.core.config import Config
+from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, unknown
-from psych_envs.evaluation.actors import GUIDELINE, RANDOM, Actor, always, from_user
+from psych_envs.evaluation.actors import GUIDELINE, RANDOM, Act, Actor, Choose, always
+from psych_envs.evaluation.asking import Asker, NeedsBatchError, owner_of
 from psych_envs.evaluation.constant import best_constant_action
+from psych_envs.evaluation.provenance import (
+    check_model,
+    vec_normaliser,
+    with_trained_statistics,
+    wrapped_spaces,
+)
+from psych_envs.evaluation.rehearsal import Wrapper, rehearse
 
 BASELINES = ("random", "constant", "guideline", "oracle")
 
 
-def actor_for(policy: Any, config: Config) -> Actor:
+def actor_for(
+    policy: Any, config: Config, deterministic: bool = True, wrapper: Wrapper | None = None
+) -> Actor:
     """The actor for a baseline's name, an `Actor`, an SB3-style policy or a function."""
+    if not isinstance(policy, str | Actor):
+        wrapper = wrapper and with_trained_statistics(wrapper, owner_of(policy))
+        return _acting(asker_for(policy, config, deterministic, wrapper), wrapper)
+    if wrapper:
+        raise InputError(f"wrapper= is for a policy of your own, not for {policy!r}")
     if isinstance(policy, Actor):
         return policy
-    if not isinstance(policy, str):
-        wanted = getattr(getattr(policy, "observation_space", None), "shape", None)
-        if wanted and wanted != (len(config.observed),):
-            raise InputError(
-                f"the policy takes observations of shape {wanted}, but {config.task.name} with "
-                f"observation={config.observation!r} gives ({len(config.observed)},)"
-            )
-        return from_user(policy)
     if policy == "constant":
         return always(best_constant_action(config))
     if policy == "oracle":
@@ -34,17 +47,76 @@ def actor_for(policy: Any, config: Config) -> Actor:
     return RANDOM if policy == "random" else GUIDELINE
 
 
+def asker_for(
+    policy: Any, config: Config, deterministic: bool = True, wrapper: Wrapper | None = None
+) -> Asker:
+    """A user's function or model, once it has been checked against the environment."""
+    model = owner_of(policy)
+    if run := _run_of(model):
+        if [field.name for field in run.fields] != list(config.observed):
+            raise InputError(
+                f"{model.name} takes observations of shape ({len(run.fields)},), but "
+                f"{config.task.name} with observation={config.observation!r} gives other fields"
+            )
+    else:
+        check_model(model, config, wrapper)
+    if not deterministic and hasattr(model, "exploration_rate"):
+        policy = _EpsilonGreedy(model)
+    shape = wrapped_spaces(config, wrapper).action_space.shape or ()
+    return Asker(policy, shape, deterministic, vec_normaliser(model))
+
+
+class _EpsilonGreedy:
+    """A DQN that flips a coin for each patient. SB3 flips one for the whole batch."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self.name = model, type(model).__name__
+
+    def predict(self, obs: Any, state: Any = None) -> Any:
+        best = self._model.predict(obs, deterministic=True)[0]
+        explore = np.random.random(len(best)) < self._model.exploration_rate  # noqa: NPY002
+        anything = np.random.randint(self._model.action_space.n, size=len(best))  # noqa: NPY002
+        return np.where(explore, anything, best)
+
+
+def _acting(asker: Asker, wrapper: Wrapper | None) -> Actor:
+    def start(engine: Engine, choose: Choose | None = None) -> Act:
+        if asker.takes_one is not False:
+            with contextlib.suppress(NeedsBatchError):
+                return rehearse(engine, asker, wrapper, choose)
+        return rehearse(engine, asker, wrapper, choose) if wrapper else asker.begin(engine.size)
+
+    return Actor(asker.name, start, start)
+
+
+@contextlib.contextmanager
+def sampling_seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators that SB3 samples actions from, and put them back afterwards."""
+    numpy_state, torch = np.random.get_state(), sys.modules.get("torch")  # noqa: NPY002
+    with torch.random.fork_rng(devices=[]) if torch else contextlib.nullcontext():
+        np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
+        if torch:
+            torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def _run_of(policy: Any) -> Any:
+    run = getattr(owner_of(policy), "run", None)
+    return run if hasattr(run, "inherited_keywords") else None
+
+
 def config_for(policy: Any, env_id: str, **kwargs: Any) -> Config:
     """The configuration of `env_id` in which to run `policy`.
 
     A policy from `load_policy` brings the keywords that it was trained with, such as its
     observation set; `env_id` and `kwargs` override them. One from another task is refused.
     """
-    config = configure(env_id, **kwargs)
-    run = getattr(policy, "run", None)
-    if not hasattr(run, "inherited_keywords"):
+    config, run = configure(env_id, **kwargs), _run_of(policy)
+    if run is None:
         return config
-    assert run is not None
     if run.task != config.task.name:
-        raise InputError(f"{policy.name} was trained on {run.env_id}, not {env_id}")
+        raise InputError(f"{owner_of(policy).name} was trained on {run.env_id}, not {env_id}")
     return Config(**(run.inherited_keywords | config.keywords))

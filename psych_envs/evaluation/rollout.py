@@ -74,7 +74,8 @@ def rollout(
     """One row a patient.
 
     The columns are `return`, `steps`, each reward term's total, each outcome, `first_<field>`
-    for what describes the patient at reset, and `in_<subgroup>`.
+    for what describes the patient at reset, `in_<subgroup>`, and `action_<number>`: how often that
+    action was taken, or the total of that entry of a continuous one.
     """
     task, parts = config.task, []
     terms = {name: row for row, (name, f) in enumerate(config.shown.items()) if f.role == "reward"}
@@ -85,14 +86,20 @@ def rollout(
         for name, belongs in task.subgroups.items():
             described[f"in_{name}"] = np.array(belongs(engine.state, config.parameters), bool)
         returns, totals = np.zeros(engine.size), np.zeros((len(terms), engine.size))
+        taken, everyone = np.zeros((len(task.actions), engine.size)), np.arange(engine.size)
         for step in play(engine, obs, actor):
             returns += step.rewards
+            if task.continuous:
+                taken += np.clip(step.actions, -1, 1).T * step.active
+            else:
+                taken[np.asarray(step.actions, np.intp), everyone] += step.active
             totals += step.info[rows] * step.active
         parts.append(
             {"return": returns, "steps": engine.state["step"].astype(np.int64)}
             | dict(zip(terms, totals, strict=True))
             | config.outcomes(engine.state)
             | described
+            | {f"action_{number}": values for number, values in enumerate(taken)}
         )
     return _joined(parts)
 

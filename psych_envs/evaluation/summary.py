@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from psych_envs.core.task import Outcome, Task
-from psych_envs.core.text import Table, estimate_text
+from psych_envs.core.text import Table, estimate_text, figure_text
 
 _HEADLINES = {
     "return": "Return",
@@ -64,20 +64,27 @@ def summary_blocks(result: Mapping[str, Any], task: Task) -> list[str | Table]:
     opening = [
         f"{result['policy']} on {result['env']}: {result['patients']:,} patients, "
         f"seed {result['seed']}, {settings}"
+        + ("" if result["deterministic"] else ", sampled actions")
     ]
     if result["cohort"] and result["cohort"] < result["patients"]:
         opening.append(
-            f"These are repeated episodes of {result['cohort']:,} fixed patients. The intervals "
-            "cover their luck, and say nothing of other patients."
+            f"These are repeated episodes of {result['cohort']:,} fixed patients, whose "
+            "unstated traits were drawn once. Intervals count the patients, so a single one gets "
+            "none. To draw those traits anew, list the patient many times."
         )
     if result["identical_episodes"]:
         opening.append(
             "Every episode was the same, so an interval over patients would mean nothing."
         )
+    actions = [
+        [name, figure_text(value, share=not task.continuous)]
+        for name, value in (result["actions"] or result["mean_action"]).items()
+    ]
     tables = [
         Table("", header, headlines),
         Table("Clinical outcomes", header, outcomes(safety=False)),
         Table("Safety", header, outcomes(safety=True)),
         Table("Subgroups", ["", "Patients", "Return (95% interval)"], groups),
+        Table("Actions", ["", "Mean" if task.continuous else "Share of steps"], actions),
     ]
     return [*opening, *(table for table in tables if table.rows)]

@@ -9,8 +9,7 @@ from psych_envs.core.config import MAX_SEED
 from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
-from psych_envs.evaluation.actors import from_user
-from psych_envs.evaluation.policies import actor_for, config_for
+from psych_envs.evaluation.policies import actor_for, asker_for, config_for
 from psych_envs.evaluation.rollout import batches, play
 
 PATIENTS, VISITS = 400, 2000
@@ -39,14 +38,14 @@ class Subject:
             raise InputError("name the environment: only a policy from load_policy knows its own")
         self.config = config_for(policy, self.env_id, **({"split": "test"} | kwargs))
         self.task = self.config.task
-        from_user(policy)  # Refuses the named baselines, which do not act on observations.
+        self.asker = asker_for(policy, self.config)
         self.actor = actor_for(policy, self.config)
         self.engine = Engine(self.config, 1)
         self.names, self.fields = list(self.config.observed), list(self.config.observed.values())
 
     def actions(self, obs: Array) -> Array:
         """The action for each row; continuous ones are held to [-1, 1], as the environment does."""
-        actions = self.actor.start(self.engine)(np.asarray(obs, np.float32))
+        actions = self.asker.after(np.asarray(obs, np.float32)[None], np.ones(len(obs), int))
         return (
             np.clip(actions, -1, 1).astype(float) if self.task.continuous else actions.astype(int)
         )

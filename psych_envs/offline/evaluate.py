@@ -64,11 +64,11 @@ def _advice(target: Behaviour, dataset: Dataset) -> Array:
     for first, engine, obs in admissions(target.config, arrays["seeds"][starts], size):
         own = edges[first : first + engine.size + 1]
 
-        def repeat(advice: Array, engine: Engine = engine, own: Array = own) -> Array:
-            rows = np.minimum(own[:-1] + engine.state["step"].astype(int), own[1:] - 1)
+        def repeat(engine: Engine, who: Array, advice: Array, own: Array = own) -> Array:
+            rows = np.minimum(own[who] + engine.state["step"].astype(int), own[who + 1] - 1)
             return np.asarray(arrays["actions"][rows])
 
-        replay = record(engine, obs, target.advisor(engine), repeat)
+        replay = record(engine, obs, target.advisor, repeat)
         rewards = arrays["rewards"][own[0] : own[-1]]
         if len(rewards) != len(replay["rewards"]) or not np.allclose(rewards, replay["rewards"]):
             raise InputError(

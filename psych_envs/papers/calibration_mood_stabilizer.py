@@ -11,7 +11,7 @@ from psych_envs.agents.models import build_table
 from psych_envs.agents.tabular import QLearner
 from psych_envs.core.config import Config
 from psych_envs.core.fields import Array
-from psych_envs.evaluation.actors import from_user
+from psych_envs.evaluation.actors import greedy
 from psych_envs.evaluation.rollout import rollout
 from psych_envs.papers.calibration import Calibration, Target
 from psych_envs.papers.protocol import read_protocol
@@ -65,7 +65,7 @@ def _simulate(config: Config, patients: int, seed: int) -> dict[str, float]:
     results = []
     for own_seed in range(seed, seed + learners):
         learner, training_return = _train(launch, config.but(split="train"), own_seed)
-        held_out = rollout(from_user(learner), config, patients // learners, own_seed)
+        held_out = rollout(greedy(learner), config, patients // learners, own_seed)
         means = {key: values.mean() for key, values in held_out.items()}
         results.append(means | {"training_return": training_return})
     return {key: float(np.mean([result[key] for result in results])) for key in PUBLISHED}

@@ -9,7 +9,7 @@ from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.core.config import MAX_SEED, Config
 from psych_envs.core.errors import InputError, count
 from psych_envs.evaluation.comparison import Row
-from psych_envs.evaluation.intervals import Estimate
+from psych_envs.evaluation.intervals import Estimate, point
 from psych_envs.validation.protocol import Finding, Validation
 
 MIN_PATIENTS, MAX_PATIENTS = 100, 1_000_000
@@ -37,6 +37,8 @@ def validation_of(config: Config) -> Validation:
 def compare(finding: Finding, ours: Estimate) -> Row:
     """Our estimate beside a finding. It agrees if it, not its interval, lies in the band."""
     band, value = finding.band, math.nan if ours["mean"] is None else ours["mean"]
+    if ours["low"] == ours["high"]:  # An arm too small to hold one event proves no certainty.
+        ours = point(value)
     return {
         "name": finding.name,
         "published": band.value,

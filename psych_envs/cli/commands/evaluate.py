@@ -3,12 +3,21 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from psych_envs.catalog import configure
-from psych_envs.cli.options import POLICY_HELP, Env, Json, Seed, Set, keywords, named_policy
+from psych_envs.cli.options import (
+    POLICY_HELP,
+    Env,
+    Json,
+    Seed,
+    Set,
+    imported,
+    keywords,
+    named_policy,
+)
 from psych_envs.cli.output import show
 from psych_envs.core.files import refuse_to_overwrite, whole_or_absent
 
@@ -20,6 +29,12 @@ def command(
     seed: Seed = 0,
     against: Annotated[str | None, typer.Option(help="Add the paired difference from it.")] = None,
     score: Annotated[bool, typer.Option(help="Run the oracle too, for score and regret.")] = True,
+    deterministic: Annotated[
+        bool, typer.Option("--deterministic/--sampled", help="Its best actions, or sampled ones.")
+    ] = True,
+    wrapper: Annotated[
+        str | None, typer.Option(metavar="MODULE:NAME", help="Wraps an env as in its training.")
+    ] = None,
     table: Annotated[Path | None, typer.Option(help="Write one CSV row a patient here.")] = None,
     settings: Set = None,
     as_json: Json = False,
@@ -33,7 +48,9 @@ def command(
         refuse_to_overwrite(table, "choose another --table")
     with contextlib.redirect_stdout(sys.stderr):
         first, second = named_policy(policy), against and named_policy(against)
-        result = evaluate(first, env, patients, seed, **keywords(settings))
+        options: dict[str, Any] = keywords(settings) | {"deterministic": deterministic}
+        wrap = imported("wrapper", wrapper) if wrapper else None
+        result = evaluate(first, env, patients, seed, wrapper=wrap, **options)
         document = {key: result[key] for key in result if score or key not in ("score", "regret")}
         if second:
             # The first policy's patients and dynamics; a run keeps only its way of observing them.
@@ -42,7 +59,9 @@ def command(
             same = {key: values[key] for key in trained if key in values} | result["settings"]
             for own in ("observation", "observe_mask") if trained else ():
                 same.pop(own, None)
-            document["against"] = result.against(evaluate(second, env, patients, seed, **same))
+            document["against"] = result.against(
+                evaluate(second, env, patients, seed, deterministic=deterministic, **same)
+            )
     if table:
         with whole_or_absent(table) as partial:
             result.table.to_csv(partial)

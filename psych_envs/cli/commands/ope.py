@@ -1,7 +1,6 @@
 """`psych-envs ope`."""
 
 import contextlib
-import pkgutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from psych_envs.cli.options import POLICY_HELP, Json, importable_from_here, named_policy
+from psych_envs.cli.options import POLICY_HELP, Json, imported, named_policy
 from psych_envs.cli.output import show
 from psych_envs.core.errors import InputError
 from psych_envs.core.text import Table, estimate_text, figure_text
@@ -51,11 +50,7 @@ def command(
 
 
 def _imported(name: str) -> Any:
-    importable_from_here()
-    try:
-        estimator = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot import the estimator {name!r}: {error}") from error
+    estimator = imported("estimator", name)
     if not callable(estimator):
         raise InputError(f"the estimator {name!r} is not callable; give it as module:callable")
     return estimator

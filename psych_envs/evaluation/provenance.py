@@ -1,0 +1,145 @@
+"""Making sure that a model gets the observations that it was trained on, or refusing it."""
+
+import copy
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import NormalizeObservation
+
+from psych_envs.core.config import Config
+from psych_envs.core.errors import InputError
+from psych_envs.evaluation.asking import Ask
+from psych_envs.evaluation.rehearsal import Env, Wrapper
+
+_WAYS_OUT = (
+    "If it was trained under wrappers, give them to evaluate as wrapper=; if you know that it "
+    "fits, pass a function that calls its predict"
+)
+
+
+class _Blank(gymnasium.Env[Any, Any]):
+    """A configuration's spaces, for a wrapper to transform."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.observation_space = config.observation_space()
+        self.action_space = config.action_space()
+
+
+def wrapped_spaces(config: Config, wrapper: Wrapper | None) -> Env:
+    """An env that cannot step, with the spaces that a policy meets."""
+    return wrapper(_Blank(config)) if wrapper else _Blank(config)
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """An env and all that it wraps, through SB3's vector wrappers and into their first env."""
+    while env is not None:
+        yield env
+        own = vars(env)
+        env = own.get("venv") or own.get("env") or next(iter(own.get("envs", ())), None)
+
+
+def _training_layers(model: Any) -> list[Any]:
+    return list(_layers(model.get_env())) if hasattr(model, "get_env") else []
+
+
+def check_model(model: Any, config: Config, wrapper: Wrapper | None) -> None:
+    """Refuse a model that shows any sign of another environment, or of wrappers left out."""
+    sb3 = sys.modules.get("stable_baselines3.common.policies")
+    if sb3 and isinstance(model, sb3.BasePolicy):
+        raise InputError(
+            "pass the model itself and not model.policy, which does not know whether it was "
+            "trained under VecNormalize"
+        )
+    layers = _training_layers(model)
+    trained_in = getattr(layers[-1], "config", None) if layers else None
+    # Parameters move some bounds, and a test under other parameters is a fair question to ask.
+    fitting = [config, config.with_default_parameters()]
+    if isinstance(trained_in, Config):
+        if trained_in.task.name != config.task.name:
+            raise InputError(
+                f"the model was trained on {trained_in.task.name}, not {config.task.name}"
+            )
+        if list(trained_in.observed) == list(config.observed):
+            fitting.append(trained_in)
+    envs = [wrapped_spaces(each, wrapper) for each in fitting]
+    for kind in ("observation", "action"):
+        theirs = getattr(model, f"{kind}_space", None)
+        ours = [getattr(env, f"{kind}_space") for env in envs]
+        if isinstance(theirs, gymnasium.Space) and theirs not in ours:
+            raise InputError(
+                f"the model's {kind} space is not that of {config.task.name} with observation="
+                f"{config.observation!r}: {_difference(theirs, ours[0])}. Was it trained in "
+                f"another environment? {_WAYS_OUT}"
+            )
+    for layer in layers if wrapper is None else ():
+        if _alters_observations(layer):
+            raise InputError(f"the model was trained under {type(layer).__name__}. {_WAYS_OUT}")
+
+
+def _difference(theirs: Any, ours: Any) -> str:
+    if theirs.shape != ours.shape:
+        return f"it has shape {theirs.shape}, not {ours.shape}"
+    if isinstance(theirs, gymnasium.spaces.Box) and isinstance(ours, gymnasium.spaces.Box):
+        bounds = [np.stack([s.low.ravel(), s.high.ravel()], axis=1) for s in (theirs, ours)]
+        for j in np.flatnonzero(~np.isclose(bounds[0], bounds[1]).all(axis=1)):
+            was, now = ("{:g} to {:g}".format(*ends[j]) for ends in bounds)
+            return f"entry {j} runs from {was}, not from {now}"
+    return f"it is {theirs}, not {ours}"
+
+
+def _alters_observations(layer: Any) -> bool:
+    if not isinstance(layer, gymnasium.ObservationWrapper):
+        return False
+    sample = copy.deepcopy(layer.env.observation_space).sample()
+    return not np.array_equal(layer.observation(sample.copy()), sample)
+
+
+def with_trained_statistics(wrapper: Wrapper, model: Any) -> Wrapper:
+    """`wrapper`, with each `NormalizeObservation` held at the statistics that training left."""
+    trained = [x for x in _training_layers(model) if isinstance(x, NormalizeObservation)]
+
+    def wrap(env: Env) -> Env:
+        wrapped = wrapper(env)
+        layers = list(_layers(wrapped)) if isinstance(wrapped, gymnasium.Env) else []
+        if not any(layer is env for layer in layers):
+            raise InputError("wrapper must be a function that wraps the env that it is given")
+        earlier = iter(trained)
+        for layer in layers:
+            if isinstance(layer, NormalizeObservation):
+                source = next(earlier, layer)
+                layer.obs_rms = (layer if layer.obs_rms.count >= 1 else source).obs_rms
+                layer.update_running_mean = False
+                if layer.obs_rms.count < 1:
+                    raise InputError(
+                        "NormalizeObservation has no statistics; in your wrapper function, set "
+                        "its obs_rms to that of the wrapper that was used in training"
+                    )
+        return wrapped
+
+    return wrap
+
+
+def vec_normaliser(model: Any) -> Ask | None:
+    """What an SB3 model's `VecNormalize` did to its observations in training, if it had one."""
+    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+    if normaliser is not None:
+        return normaliser.normalize_obs  # type: ignore[no-any-return]
+    # A saved model leaves its normaliser behind, but keeps the last observations that it saw,
+    # unless it is loaded with an env. It keeps the raw ones too: always if it is off-policy, and
+    # otherwise only under VecNormalize.
+    if getattr(model, "_last_original_obs", None) is not None:
+        space, last = model.observation_space, model._last_obs
+        if last is None:
+            normalised = not hasattr(model, "replay_buffer")
+        else:
+            normalised = isinstance(last, np.ndarray) and not all(row in space for row in last)
+        if normalised:
+            raise InputError(
+                "this model was trained under VecNormalize; load it with "
+                "env=VecNormalize.load(...), so that it gets the observations that it knows"
+            )
+    return None
