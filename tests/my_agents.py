@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import psych_envs
+
 
 def titrate(obs):
     return 3 if obs[5] < 0.45 else 1
@@ -17,3 +19,11 @@ def train_constant(env_id, seed, log=None, fail_on=None, die_on=None):
     if seed == die_on:
         os._exit(1)
     return lambda obs: seed
+
+
+def train_run(env_id, seed, out):
+    return psych_envs.train(env_id, "q", out=out, steps=5000, environment={"target_bonus": 50})
+
+
+def train_to_horizon(env_id, seed, environment):
+    return lambda obs: environment["horizon"]

@@ -163,3 +163,22 @@ def test_every_trait_can_be_chosen_within_its_range_only(env_id):
 def test_the_cause_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec, psych_envs.make_sb3_vec])
+def test_a_live_envs_parameters_cannot_be_assigned_to(make):
+    env = copy.deepcopy(make("MoodStabilizer-v0")).unwrapped
+    config = env.config
+    targets = [(env, "horizon"), (env, "config"), (config, "parameters"), (config, "steps")]
+    for holder, name in [
+        *targets,
+        (config.parameters, "horizon"),
+        (config.realism, "missing_rate"),
+    ]:
+        with pytest.raises(AttributeError, match=f"{name} is fixed"):
+            setattr(holder, name, 3)
+    with pytest.raises(ValueError, match="read-only"):
+        config.parameters.depression_shape[0] = 9
+    with pytest.raises(TypeError):
+        config.keywords["horizon"] = 3
+    env.note = "A user's own attribute is welcome."

@@ -13,12 +13,17 @@ import numpy as np
 import pytest
 
 import psych_envs
+from psych_envs.catalog import ENVIRONMENTS, variant_id
 from psych_envs.core.files import whole_or_absent
 
 MOOD = "psych_envs:MoodStabilizer-v0"
 FIRST_REWARD = (
     f"import gymnasium as gym; env = gym.make({MOOD!r}); env.reset(seed=0);"
     "print(env.step(4)[4]['reward_stability'])"
+)
+COMPILED = (
+    ";engine = env.unwrapped.engine;"
+    "print(sum(len(engine.kernel(name).stats.cache_misses) for name in ('reset', 'step_one')))"
 )
 
 
@@ -53,11 +58,69 @@ def test_two_processes_compile_at_once_and_an_edit_is_never_served_stale(install
     here = installed_copy.parent
     racing = [python(FIRST_REWARD, here) for _ in range(2)]
     assert [output(process) for process in racing] == ["-0.2", "-0.2"]
-    assert output(python(FIRST_REWARD, here, NUMBA_DEBUG_CACHE="1")).count("data loaded") == 2
+    assert output(python(FIRST_REWARD + COMPILED, here)).split() == ["-0.2", "0"]
     # The kernel that numba caches is in another file than the one edited.
     dynamics = installed_copy / "envs" / "mood_stabilizer" / "dynamics.py"
     dynamics.write_text(dynamics.read_text().replace("p.change_weight *", "p.change_weight * 2 *"))
     assert output(python(FIRST_REWARD, here)) == "-0.4"
+
+
+def test_a_changed_task_and_the_built_in_one_never_share_machine_code(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import dataclasses, psych_envs\n"
+        "from psych_envs.envs.mood_stabilizer import TASK as OURS\n"
+        "TASK = dataclasses.replace(OURS, guideline=lambda s, p: 0)\n"
+        "psych_envs.register('Mine-v0', 'mine:TASK')\n"
+    )
+
+    def advice(env_id, before=""):
+        code = (
+            f"import gymnasium as gym; {before}env = gym.make({env_id!r});"
+            "env.reset(seed=0, options={'patient': {'mood': 30}});"
+            "print(env.unwrapped.guideline_action())"
+        )
+        return output(python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")))
+
+    patch = "from psych_envs.envs.mood_stabilizer import dynamics; dynamics.KEEP = 3;"
+    turns = [advice("mine:Mine-v0"), advice(MOOD, patch), advice(MOOD), advice("mine:Mine-v0")]
+    assert turns == ["0", "4", "3", "0"]
+
+
+def test_damaged_machine_code_is_compiled_again(tmp_path):
+    def run():
+        return output(python(FIRST_REWARD + COMPILED, NUMBA_CACHE_DIR=str(tmp_path))).split()
+
+    assert run() == ["-0.2", "2"]
+    emptied, flipped = tmp_path.rglob("*.nbc")
+    emptied.write_bytes(b"")
+    content = bytearray(flipped.read_bytes())
+    content[len(content) // 10] ^= 1
+    flipped.write_bytes(content)
+    assert [run(), run()] == [["-0.2", "2"], ["-0.2", "0"]]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-1] + b"@", lambda b: b"PK" + b]
+)
+def test_a_damaged_baseline_is_worked_out_again(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("PSYCH_ENVS_CACHE", str(tmp_path))
+    score = psych_envs.evaluate("guideline", MOOD, 20)["score"]
+    whole = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for path, content in whole.items():
+        path.write_bytes(damage(content))
+    assert psych_envs.evaluate("guideline", MOOD, 20)["score"] == score
+    assert len(whole) == 2 and all(path.read_bytes() == whole[path] for path in whole)
+
+
+def test_without_the_compiler_the_numbers_are_the_same():
+    ids = [variant_id(env_id, "HistoryHarsh") for env_id in ENVIRONMENTS]
+    code = (
+        f"{FIRST_REWARD}; import psych_envs;"
+        f"print(*(psych_envs.evaluate('guideline', i, 1).returns[0] for i in {ids}))"
+    )
+    plain = map(float, output(python(code, NUMBA_DISABLE_JIT="1")).split())
+    compiled = [psych_envs.evaluate("guideline", env_id, 1).returns[0] for env_id in ids]
+    assert list(plain) == pytest.approx([-0.2, *compiled], rel=1e-9)
 
 
 def test_it_works_with_nowhere_to_write(installed_copy):

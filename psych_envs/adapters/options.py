@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from psych_envs.core.engine import Engine
-from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.errors import InputError, read_only, unknown
 
 RENDER_MODES = ["ansi", "rgb_array"]
 
@@ -46,3 +46,14 @@ def reveal(engine: Engine) -> dict[str, Any]:
     """Every patient's traits and true state, by column name."""
     layout = engine.config.task.layout
     return layout.table(engine.state, layout.columns)
+
+
+class FixedSettings:
+    """Makes `env.horizon = 12` an error. It would otherwise be accepted, and change nothing."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refuse the name of any keyword."""
+        config = vars(self).get("config")
+        if config is not None and config.takes(name):
+            raise read_only(name)
+        super().__setattr__(name, value)

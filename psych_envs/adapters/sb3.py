@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from psych_envs.adapters.options import (
     RENDER_MODES,
+    FixedSettings,
     checked_options,
     checked_render_mode,
     dict_maker,
@@ -24,7 +25,7 @@ from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.fields import Array
 
 
-class PsychVecEnv(VecEnv):
+class PsychVecEnv(FixedSettings, VecEnv):
     """`n_envs` patients in one compiled loop. It reports episodes itself: add no `VecMonitor`.
 
     Attributes:

@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from psych_envs.adapters.options import (
     RENDER_MODES,
+    FixedSettings,
     checked_options,
     checked_render_mode,
     dict_maker,
@@ -21,7 +22,7 @@ from psych_envs.core.fields import Array
 from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
 
 
-class PsychEnv(gymnasium.Env[Array, Any]):
+class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
     """One patient at a time.
 
     Args:

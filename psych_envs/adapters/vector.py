@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from psych_envs.adapters.options import (
     RENDER_MODES,
+    FixedSettings,
     checked_options,
     checked_render_mode,
     dict_maker,
@@ -23,7 +24,7 @@ from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.fields import Array
 
 
-class PsychVectorEnv(VectorEnv[Array, Array, Array]):
+class PsychVectorEnv(FixedSettings, VectorEnv[Array, Array, Array]):
     """`num_envs` patients in one compiled loop.
 
     Args:

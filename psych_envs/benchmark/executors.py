@@ -7,8 +7,9 @@ from pathlib import Path
 
 import joblib
 
-from psych_envs.benchmark.jobs import run_job, stored_result
+from psych_envs.benchmark.jobs import run_job
 from psych_envs.benchmark.plan import Job, Plan
+from psych_envs.benchmark.store import stored_result
 from psych_envs.core.errors import InputError, require_extra
 
 Finished = Iterator[tuple[Job, str | None]]

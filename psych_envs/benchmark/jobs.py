@@ -1,5 +1,7 @@
 """Running one job, and storing what it found."""
 
+import copy
+import inspect
 import pkgutil
 import sys
 import time
@@ -7,55 +9,43 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from psych_envs.benchmark import store
 from psych_envs.benchmark.plan import Entrant, Job
-from psych_envs.catalog import plain_id, variant_id
-from psych_envs.core.errors import InputError
-from psych_envs.core.files import read_json, to_json, write_json
-from psych_envs.evaluation.evaluate import evaluate
+from psych_envs.catalog import configure, plain_id
+from psych_envs.core.config import Config
+from psych_envs.evaluation.evaluate import Evaluation, evaluate_in
+from psych_envs.evaluation.policies import as_observed_by, run_of
 
-FORMAT, VERSION = "benchmark job", 1
 CURVE_POINTS, CURVE_PATIENTS = 10, 500
 Curve = list[tuple[int, float, float]]
-
-
-def _result_path(job: Job, folder: Path) -> Path:
-    return folder / "jobs" / job.path.with_suffix(".json")
-
-
-def stored_result(job: Job, folder: Path) -> dict[str, Any] | None:
-    """The job's result, if it has finished."""
-    path = _result_path(job, folder)
-    if not path.exists():
-        return None
-    result = read_json(path, FORMAT, VERSION)
-    if to_json(Job.model_validate(result["job"]).model_dump()) != to_json(job.model_dump()):
-        raise InputError(f"{folder} holds {job.label} with other settings; choose another --out")
-    return result
 
 
 def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
     """Train, evaluate and store. Returns the cause if it fails, so that other jobs go on."""
     sys.path += [path for path in import_paths if path not in sys.path]
-    log = _result_path(job, folder).with_suffix(".error.txt")
+    log = store.result_path(job, folder).with_suffix(".error.txt")
     try:
         started = time.perf_counter()
-        policy, curve = _policy(job, folder / "runs" / job.path)
+        policy, curve, trained_in = _policy(job, folder)
         seconds = curve[-1][1] if curve else time.perf_counter() - started
-        main = evaluate(policy, job.env, job.patients, job.patient_seed)
-        returns = {"": main.returns}
-        for level in job.levels if job.name != "oracle" else ():
-            variant = variant_id(job.env, level)
-            returns[level] = evaluate(policy, variant, job.patients, job.patient_seed).returns
+
+        def test(level: str) -> Evaluation:
+            config = as_observed_by(policy, job.config(level))
+            return evaluate_in(config, policy, job.env, job.patients, job.patient_seed)
+
+        main, levels = test(""), job.levels if job.name != "oracle" else ()
+        if run := run_of(policy):
+            trained_in = configure(run.env_id, **run.launch.environment)
         result = {
-            "job": job.model_dump(),
             "training_seconds": None if job.seed is None else seconds,
+            "trained_with": trained_in.differences(job.config()) if trained_in else {},
             "curve": curve,
             "outcomes": {name: estimate["mean"] for name, estimate in main["outcomes"].items()},
             "subgroups": {name: g["return"]["mean"] for name, g in main["subgroups"].items()},
             "worst_tenth_return": main["worst_tenth_return"]["mean"],
-            "returns": returns,
+            "returns": {"": main.returns} | {level: test(level).returns for level in levels},
         }
-        write_json(_result_path(job, folder), FORMAT, VERSION, result)
+        store.store_result(job, folder, result)
         log.unlink(missing_ok=True)
     except (Exception, SystemExit) as error:
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -64,38 +54,47 @@ def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
     return None
 
 
-def _policy(job: Job, run_folder: Path) -> tuple[Any, Curve]:
+def _policy(job: Job, folder: Path) -> tuple[Any, Curve, Config | None]:
+    """The policy, its learning curve, and where it trained if that is not where it is tested."""
+    env_id = plain_id(job.env)
     if not job.source:
-        return job.name, []
-    entrant, env_id = Entrant(name=job.name, **job.source), plain_id(job.env)
+        return job.name, [], None
+    # A copy, since learners write into the settings that they are given.
+    entrant = Entrant(name=job.name, **copy.deepcopy(job.source))
     if entrant.policy:
-        return pkgutil.resolve_name(entrant.policy), []
+        return pkgutil.resolve_name(entrant.policy), [], None
     from psych_envs.agents.training import lean_torch, run_launch
 
     if job.launch:
-        policy = run_launch(job.launch, run_folder, resume=True)
-        return policy, policy.run.curve
+        store.note_start(job, folder)
+        policy = run_launch(job.launch, store.run_path(job, folder), resume=True)
+        return policy, policy.run.curve, None
     with lean_torch():
-        if entrant.train:
-            return pkgutil.resolve_name(entrant.train)(env_id, job.seed, **entrant.settings), []
-        return _train_sb3(entrant, env_id, job.seed, run_folder)
+        if entrant.sb3:
+            return *_train_sb3(entrant, job, store.run_path(job, folder)), None
+        train, settings = pkgutil.resolve_name(str(entrant.train)), entrant.settings
+        keywords = {}
+        if job.environment and "environment" in inspect.signature(train).parameters:
+            keywords = settings["environment"] = job.environment | settings.get("environment", {})
+        return train(env_id, job.seed, **settings), [], configure(env_id, **keywords)
 
 
-def _train_sb3(entrant: Entrant, env_id: str, seed: Any, folder: Path) -> tuple[Any, Curve]:
-    from stable_baselines3.common.logger import configure
+def _train_sb3(entrant: Entrant, job: Job, folder: Path) -> tuple[Any, Curve]:
+    from stable_baselines3.common import logger
 
     from psych_envs.adapters.sb3 import make_sb3_vec
 
     settings = {"policy": "MlpPolicy", "device": "cpu", **entrant.settings}
-    envs = make_sb3_vec(env_id, entrant.n_envs)
-    model = pkgutil.resolve_name(str(entrant.sb3))(env=envs, seed=seed, **settings)
-    model.set_logger(configure(str(folder), ["tensorboard"]))
+    envs = make_sb3_vec(job.env, entrant.n_envs, **job.environment)
+    model = pkgutil.resolve_name(str(entrant.sb3))(env=envs, seed=job.seed, **settings)
+    model.set_logger(logger.configure(str(folder), ["tensorboard"]))
     curve: Curve = []
+    validation = job.config().but(split="validation")
     started = time.perf_counter()
 
     def validate_when_due(*_: Any) -> bool:
         if min(model.num_timesteps / entrant.steps, 1) * CURVE_POINTS >= len(curve) + 1:
-            mean = evaluate(model, env_id, CURVE_PATIENTS, split="validation").returns.mean()
+            mean = evaluate_in(validation, model, job.env, CURVE_PATIENTS, 0).returns.mean()
             curve.append((model.num_timesteps, time.perf_counter() - started, float(mean)))
         return True
 

@@ -8,9 +8,12 @@ import pydantic
 from pydantic import Field
 
 from psych_envs.agents.launch import Algorithm, Launch, Strict, read_toml, tuned_launch, validated
-from psych_envs.catalog import configure, plain_id, variant_id
+from psych_envs.benchmark.sources import source_digest
+from psych_envs.catalog import configure
+from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.realism import LEVELS
+from psych_envs.evaluation import cache
 from psych_envs.evaluation.policies import BASELINES
 
 MAX_JOBS = 100_000
@@ -54,7 +57,12 @@ class Entrant(Strict):
 
 
 class Job(Strict):
-    """One policy on one environment. A stored result is reused only for an equal job."""
+    """One policy on one environment. A stored result is reused only for an equal job.
+
+    Attributes:
+        environment: The benchmark's keywords of `gym.make`, under which it is tested.
+        code: A digest of the user's source that it runs, and for a baseline of ours too.
+    """
 
     env: str
     name: str
@@ -64,6 +72,13 @@ class Job(Strict):
     levels: list[str]
     source: dict[str, Any] = Field(default_factory=dict)
     launch: Launch | None = None
+    environment: dict[str, Any] = Field(default_factory=dict)
+    code: str = ""
+
+    def config(self, level: str = "") -> Config:
+        """Where it is tested, at a realism level if one is given."""
+        keywords = self.environment | LEVELS.get(level, {})
+        return configure(self.env, **keywords, split="test")
 
     @property
     def label(self) -> str:
@@ -88,6 +103,7 @@ class Plan(Strict):
     Attributes:
         title: For the page.
         envs: Registered ids, or "module:id".
+        environment: Keywords of `gym.make` for all of them. Every policy is tested under these.
         seeds: Training seeds.
         patients: Held-out patients for each environment.
         patient_seed: Names them.
@@ -100,6 +116,7 @@ class Plan(Strict):
 
     title: str = "Leaderboard"
     envs: list[str] = Field(min_length=1)
+    environment: dict[str, Any] = Field(default_factory=dict)
     seeds: list[pydantic.conint(ge=0, lt=2**32)] = Field([0, 1, 2, 3, 4], min_length=1)  # type: ignore[valid-type]
     patients: int = Field(2000, ge=2, le=100_000)
     patient_seed: int = Field(0, ge=0)
@@ -115,6 +132,8 @@ class Plan(Strict):
         for kind, values in (("agent", names), ("env", self.envs), ("seed", self.seeds)):
             if len(set(values)) < len(values):
                 raise InputError(f"{kind} {max(values, key=values.count)!r} is there twice")
+        for key in {"task", "split"} & set(self.environment):
+            raise InputError(f"a benchmark's environment cannot set {key!r}")
         if len(self.envs) * len(self.seeds) * len(self.agents) > MAX_JOBS:
             raise InputError(f"a benchmark may have {MAX_JOBS:,} jobs at most")
         for agent in self.agents:
@@ -126,25 +145,43 @@ class Plan(Strict):
         """Every job, checked as far as it can be without running it."""
         jobs = []
         for env in self.envs:
-            config = configure(env)
-            for level in self.levels:
-                plain_id(variant_id(env, level))
-            shared: dict[str, Any] = {"env": env, "levels": self.levels}
-            shared |= {"patients": self.patients, "patient_seed": self.patient_seed}
+            config = configure(env, **self.environment)
+            if config.cohort_size == 1:
+                raise InputError(
+                    f"{env} has a cohort of one patient, which no interval can rest on"
+                )
+            task = [config.location, *([env] if ":" in env else [])]
+            shared: dict[str, Any] = {"env": env, "environment": self.environment}
+            shared |= self.model_dump(include={"levels", "patients", "patient_seed"})
+            code = source_digest(task) + cache.source_digest()
             baselines = [name for name in BASELINES if name != "oracle" or config.task.oracle]
-            jobs += [Job(name=name, seed=None, **shared) for name in baselines]
+            jobs += [Job(name=name, seed=None, code=code, **shared) for name in baselines]
+            for level in self.levels:
+                jobs[-1].config(level)
             for agent in self.agents:
                 unfit = config.task.continuous and agent.algo not in (None, "ppo")
                 if env not in agent.envs if agent.envs else unfit:
                     continue
                 source = agent.model_dump(exclude={"name", "envs"}, exclude_unset=True)
-                tuned = agent.algo and tuned_launch(env, agent.algo).but(**agent.settings)
+                code = source_digest([*task, *filter(None, (agent.sb3, agent.train, agent.policy))])
+                own: dict[str, Any] = {"name": agent.name, "source": source, "code": code}
+                tuned = self._launch(agent, env, config)
                 for seed in [None] if agent.policy else self.seeds:
                     launch = tuned.but(seed=seed) if tuned else None
-                    jobs.append(
-                        Job(name=agent.name, seed=seed, source=source, launch=launch, **shared)
-                    )
+                    jobs.append(Job(seed=seed, launch=launch, **own, **shared))
         return jobs
+
+    def _launch(self, agent: Entrant, env: str, tested: Config) -> Launch | None:
+        if not agent.algo:
+            return None
+        launch = tuned_launch(env, agent.algo, **self.environment).but(**agent.settings)
+        trained = configure(launch.env, **launch.environment)
+        if (trained.task.name, trained.observation) != (tested.task.name, tested.observation):
+            raise InputError(
+                f"{agent.name!r} would train on other observations than {env} gives everyone; "
+                "list the environment that it needs, such as a History id, under envs"
+            )
+        return launch
 
 
 def read_plan(path: Path, **changes: Any) -> Plan:

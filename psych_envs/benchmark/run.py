@@ -1,12 +1,13 @@
 """Running a plan into a folder, taking up whatever already finished there."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from psych_envs.benchmark.executors import execute
-from psych_envs.benchmark.jobs import stored_result
 from psych_envs.benchmark.plan import Plan
 from psych_envs.benchmark.standings import standings
+from psych_envs.benchmark.store import refuse_other_settings, set_aside_stale, stored_result
 from psych_envs.catalog import configure
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import read_json, refuse_to_overwrite, to_json, write_json
@@ -24,7 +25,8 @@ def run_benchmark(
     """Run every job that `folder` lacks, and return the standings.
 
     The same plan carries on by itself. A changed one needs `resume`, since its standings will
-    replace the stored ones; finished jobs are kept either way.
+    replace the stored ones; finished jobs are kept either way. One whose code has changed is
+    moved aside and run again.
     """
     jobs, marker = plan.jobs(), folder / "benchmark.json"
     if launches := [job.launch for job in jobs if job.launch and job.seed == plan.seeds[0]]:
@@ -32,13 +34,18 @@ def run_benchmark(
 
         for launch in launches:
             check_fit(launch, configure(launch.env, **launch.environment))
-    work = plan.model_dump(exclude={"executor", "workers", "slurm"})
+    work = json.loads(to_json(plan.model_dump(exclude={"executor", "workers", "slurm"})))
     if not marker.exists():
         refuse_to_overwrite(folder)
-    elif not resume and to_json(read_json(marker, FORMAT, VERSION)["plan"]) != to_json(work):
-        raise InputError(f"{folder} holds another benchmark; pass --resume to extend it")
-    waiting = [job for job in jobs if stored_result(job, folder) is None]
+    elif {"environment": {}} | read_json(marker, FORMAT, VERSION)["plan"] != work:
+        if not resume:
+            raise InputError(f"{folder} holds another benchmark; pass --resume to extend it")
+        for job in jobs:
+            refuse_other_settings(job, folder)
     write_json(marker, FORMAT, VERSION, {"plan": work})
+    stale = set_aside_stale(jobs, folder)
+    done = {job.path for job in jobs if stored_result(job, folder)}
+    waiting = [job for job in jobs if job.path not in done]
 
     failures = {}
     on_progress(1 - len(waiting) / len(jobs))
@@ -47,4 +54,7 @@ def run_benchmark(
             failures[job.label] = cause
         on_progress(1 - (len(waiting) - ended) / len(jobs))
     finished = [result for job in jobs if (result := stored_result(job, folder))]
-    return standings(plan, finished, failures)
+    results = standings(plan, finished, failures)
+    results.data["reused"] = [job.label for job in jobs if job.path in done]
+    results.data["replaced"] = [job.label for job in stale]
+    return results

@@ -23,11 +23,13 @@ def standings(plan: Plan, finished: list[dict[str, Any]], failures: dict[str, st
     for result in finished:
         by_env[result["job"]["env"]][result["job"]["name"]].append(result)
     rows, scores = [], {}
-    for index, (env, runs) in enumerate(by_env.items()):
-        env_rows, scores[env] = _environment(env, runs, plan.levels, np.random.default_rng(index))
+    for env, runs in by_env.items():
+        cohort = configure(env, **plan.environment).patient_numbers(plan.patients)
+        env_rows, scores[env] = _environment(env, runs, plan.levels, cohort)
         rows += env_rows
     data = {
         "title": plan.title,
+        "environment": plan.environment,
         "patients": plan.patients,
         "seeds": plan.seeds,
         "levels": plan.levels,
@@ -46,7 +48,7 @@ def _mean_of(runs: list[dict[str, Any]], *keys: str) -> float | None:
 
 
 def _environment(
-    env: str, runs: Runs, levels: list[str], rng: np.random.Generator
+    env: str, runs: Runs, levels: list[str], cohort: Array | None
 ) -> tuple[list[dict[str, Any]], dict[str, Array]]:
     def resampled(level: str) -> dict[str, Array]:
         returns = {
@@ -54,7 +56,7 @@ def _environment(
             for name, seeds in runs.items()
             if level in seeds[0]["returns"]
         }
-        return bootstrap.resample(returns, rng)
+        return bootstrap.resample(returns, cohort)
 
     def gap(means: dict[str, Array], name: str, other: str) -> Any:
         if name not in means or other not in means:
@@ -78,6 +80,7 @@ def _environment(
             "less_guideline": gap(means, name, "guideline"),
             "worst_tenth_return": _mean_of(seeds, "worst_tenth_return"),
             "training_seconds": _mean_of(seeds, "training_seconds"),
+            "trained_with": seeds[0].get("trained_with", {}),
             "outcomes": {key: _mean_of(seeds, "outcomes", key) for key in seeds[0]["outcomes"]},
             "subgroups": {key: _mean_of(seeds, "subgroups", key) for key in seeds[0]["subgroups"]},
             "levels": {

@@ -1,33 +1,47 @@
-"""Compiling with numba, behind a disk cache that cannot go stale."""
+"""Compiling with numba, behind a disk cache that serves nothing stale or damaged."""
 
 import contextlib
-import functools
 import hashlib
-import inspect
+import itertools
+import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
+from psych_envs.core.files import read_sealed, write_sealed
+from psych_envs.core.fingerprint import fingerprint
+from psych_envs.core.interpreted import interpreted
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).resolve().parents[1]
 # NumPy's error model drops the zero test from each division. Nothing here allocates, so numba's
 # reference counting, which would cost more than the equations, is off.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
+_UNCACHED = itertools.count()
 
 
 def compiled(function: F) -> F:
     """Let kernels call `function`, inlined. It stays plain Python elsewhere; it cannot allocate."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _registered(function, inline=True)
 
 
 def compiled_apart(function: F) -> F:
     """Like `compiled`, for rare or large code that would bloat its caller's loop."""
-    return cast(F, register_jitable(forceinline=False, **_OPTIONS)(function))
+    return _registered(function, inline=False)
+
+
+def _registered(function: F, inline: bool) -> F:
+    if isinstance(function, FunctionType) and not hasattr(function, "inlined"):
+        register_jitable(forceinline=inline, **_OPTIONS)(function)
+        vars(function)["inlined"] = inline
+    return function
 
 
 @compiled
@@ -36,66 +50,81 @@ def clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@functools.cache
-def _folder_digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()
+class _SealedCache(FunctionCache):  # type: ignore[misc]
+    """One checksummed file a kernel, named by its fingerprint.
 
-
-def source_digest(*functions: Callable[..., Any]) -> str | None:
-    """A digest of the core and of every file beside `functions`.
-
-    Returns:
-        None for code outside this package, whose callees could be anywhere.
-    """
-    folders = {Path(inspect.getfile(function)).resolve().parent for function in functions}
-    if not all(folder.is_relative_to(_PACKAGE) for folder in folders):
-        return None
-    parts = [_folder_digest(folder) for folder in sorted(folders | {_PACKAGE / "core"})]
-    return hashlib.sha256("".join([numba.__version__, *parts]).encode()).hexdigest()[:16]
-
-
-class _NamedCache(FunctionCache):  # type: ignore[misc]
-    """A cache that trusts the file name, which `Builder` makes from every source involved.
-
-    numba's own key misses edits to callees in other files, and never matches for a closure.
+    numba's own key misses edits to callees in other files and never matches for a closure, and it
+    runs whatever machine code a damaged file holds.
     """
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return codegen.magic_tuple()
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._fingerprint = fingerprint(function)
+
+    def _path(self, sig: Any, codegen: Any) -> Path:
+        key = repr([numba.__version__, codegen.magic_tuple(), _OPTIONS, list(map(str, sig))])
+        digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{self._impl.filename_base}.{digest}.nbc")
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        stored = read_sealed(self._path(sig, target_context.codegen()))
+        return stored and self._impl.rebuild(target_context, pickle.loads(stored))
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk costs the next start time, nothing more.
-            super().save_overload(sig, data)
+        # A constant may have been assigned to since the kernel was named.
+        if fingerprint(self._py_func) == self._fingerprint and self._impl.check_cachable(data):
+            write_sealed(self._path(sig, data.codegen), serialize.dumps(self._impl.reduce(data)))
+
+
+class _Announcement(numba.core.event.Listener):  # type: ignore[misc]
+    """Tells a person, once, why the first call takes seconds. Logs and pipes are left alone."""
+
+    made = False
+
+    def on_start(self, event: Any) -> None:
+        watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+        if watched and not self.made and hasattr(event.data["dispatcher"], "is_kernel"):
+            self.made = True
+            print("psych_envs: compiling for first use; it takes a few seconds.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None: ...
+
+
+numba.core.event.register("numba:compile", _Announcement())
 
 
 class Builder:
     """Compiles the closures that specialise generic code to one task.
 
     Args:
-        label: Tells this specialisation from all others of the same functions.
-        functions: One function from each folder whose code the closures reach.
+        types: Tells apart the argument types of closures whose code is the same.
     """
 
-    def __init__(self, label: str, *functions: Callable[..., Any]) -> None:
-        self._digest = source_digest(*functions)
-        self._suffix = f"{label}_{self._digest or id(self)}"
+    def __init__(self, *types: Any) -> None:
+        self._types = types
 
-    def _named(self, function: F) -> F:
-        # The name becomes a linker symbol and a cache file, so closures must not share one.
-        function.__qualname__ = f"{function.__name__}_{self._suffix}"
-        return function
+    def _named(self, function: F) -> bool:
+        """Name it for its linker symbol and cache file, and say whether it can be cached."""
+        digest = fingerprint(function, self._types)
+        function.__qualname__ = f"{function.__name__}_{digest or next(_UNCACHED)}"
+        return digest is not None
 
     def inner(self, function: F) -> F:
         """Decorate a closure that only compiled code calls."""
-        return compiled(self._named(function))
+        self._named(function)
+        return compiled(function)
 
     def kernel(self, function: F) -> F:
         """Decorate a closure that Python calls, always with the same argument types."""
-        dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(self._named(function))
-        if self._digest:
+        if numba.config.DISABLE_JIT:
+            return cast(F, interpreted(function))
+        cacheable = self._named(function)
+        dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        dispatcher.is_kernel = True
+        if cacheable:
             with contextlib.suppress(RuntimeError):  # Nowhere is writable: compile each time.
-                dispatcher._cache = _NamedCache(function)
+                dispatcher._cache = _SealedCache(function)
         return cast(F, dispatcher)
 
 
@@ -105,5 +134,6 @@ def bind(kernel: Any, *examples: Any) -> Callable[..., Any]:
     Those checks cost more than a step. The caller must keep to the examples' dtypes, numbers of
     dimensions and C order.
     """
-    entry: Callable[..., Any] = kernel.compile(tuple(numba.typeof(value) for value in examples))
+    types = tuple(numba.typeof(value) for value in examples)
+    entry: Callable[..., Any] = kernel if numba.config.DISABLE_JIT else kernel.compile(types)
     return entry

@@ -1,12 +1,14 @@
 """One validated choice of task, parameters and options, and the spaces that follow from it."""
 
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from psych_envs.core.errors import InputError, count, unknown
+from psych_envs.core.errors import InputError, count, read_only, unknown
 from psych_envs.core.fields import Array, Field, declared, evaluate_bound
+from psych_envs.core.files import to_json
 from psych_envs.core.parameters import resolve
 from psych_envs.core.realism import Realism
 from psych_envs.core.task import Task, load_task
@@ -30,7 +32,6 @@ class Config:
         overrides: Parameters of the task, and fields of `Realism`.
 
     Attributes:
-        keywords: The arguments as given.
         steps: The steps in a full episode.
         observed: The field behind each entry of an observation.
         divisors: What each of those is divided by.
@@ -38,12 +39,41 @@ class Config:
     """
 
     def __init__(self, **keywords: Any) -> None:
-        self.keywords = keywords
+        self._keywords = keywords
         self._build(**keywords)
+        self._built = True
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refused once built, since an engine has copied what it needs."""
+        if hasattr(self, "_built"):
+            raise read_only(name)
+        super().__setattr__(name, value)
+
+    @property
+    def keywords(self) -> MappingProxyType[str, Any]:
+        """The arguments as given."""
+        return MappingProxyType(self._keywords)
+
+    def takes(self, name: str) -> bool:
+        """Whether `name` is one of the keywords, or a place where their values are kept."""
+        kept = ("parameters", "realism", "config", "task", *_OPTIONS)
+        return name in kept or name in vars(self.parameters) or name in vars(self.realism)
 
     def but(self, **changes: Any) -> "Config":
         """This configuration with some keywords changed."""
         return Config(**(self.keywords | changes))
+
+    def differences(self, other: "Config") -> dict[str, Any]:
+        """The settings in which it differs from another of the same task, the split aside."""
+        ours, theirs = (
+            vars(c.parameters) | vars(c.realism) | {name: getattr(c, name) for name in _OPTIONS}
+            for c in (self, other)
+        )
+        return {
+            name: self.keywords.get(name, value)
+            for name, value in ours.items()
+            if name != "split" and to_json(value) != to_json(theirs.get(name))
+        }
 
     def with_default_parameters(self) -> "Config":
         """The same task and way of observing it, with every parameter at its default."""

@@ -23,6 +23,11 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {name!r}; {hint}")
 
 
+def read_only(name: str) -> AttributeError:
+    """The error for an assignment that could not reach the compiled patients."""
+    return AttributeError(f"{name} is fixed once an env is made; make another, with {name}=...")
+
+
 def number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> float:
     """Return `value` if it is a number in [low, high], or raise an error that names it."""
     if isinstance(value, bool) or not isinstance(value, Real) or value != value:

@@ -1,6 +1,7 @@
 """Writing so that a kill or a full disk leaves nothing half-made, and reading versioned JSON."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -23,6 +24,26 @@ def whole_or_absent(path: Path) -> Iterator[Path]:
         if partial.is_dir():
             shutil.rmtree(partial)
         partial.unlink(missing_ok=True)
+
+
+def _seal(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    """Store a cache file behind a checksum. If that fails, only time is lost."""
+    with contextlib.suppress(OSError), whole_or_absent(path) as partial:
+        partial.write_bytes(_seal(path, content) + content)
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` stored under this name, or None if it is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    seal, content = stored[:32], stored[32:]
+    return content if seal == _seal(path, content) else None
 
 
 def refuse_to_overwrite(path: Path, advice: str = "choose another --out") -> None:

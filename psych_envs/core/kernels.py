@@ -54,7 +54,7 @@ def _next_in_cohort(slot: Any, cohort: Array) -> Any:
 @functools.cache
 def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     """The task's kernels by name. Each compiles on first use."""
-    build = Builder(f"{task.name}{queue}", task.respond)
+    build = Builder(task.record_types, queue)
     episode = specialise(task, queue, build)
     begin, advance, observe = episode.begin, episode.advance, episode.observe
     valid = _box_is_valid if task.continuous else _discrete_is_valid

@@ -1,11 +1,12 @@
 """Turning a user's overrides into validated parameters."""
 
+import functools
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from psych_envs.core.errors import InputError, number, unknown
+from psych_envs.core.errors import InputError, number, read_only, unknown
 from psych_envs.core.fields import Array, Field, declared
 
 P = TypeVar("P")
@@ -30,8 +31,23 @@ def checked_value(
     return int(checked) if whole else float(checked)
 
 
+class _Fixed:
+    """Resolved parameters. Kernels hold a copy, which an assignment here would never reach."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise read_only(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve, (type(self).__bases__[1], vars(self))
+
+
+@functools.cache
+def _fixed(declaration: type) -> type:
+    return type(declaration.__name__, (_Fixed, declaration), {})
+
+
 def resolve(declaration: type[P], overrides: Mapping[str, object]) -> P:
-    """An instance of `declaration` holding its defaults with `overrides` applied.
+    """A read-only instance of `declaration` holding its defaults with `overrides` applied.
 
     A bound that names another parameter must name one declared before it.
     """
@@ -39,12 +55,12 @@ def resolve(declaration: type[P], overrides: Mapping[str, object]) -> P:
     for name in overrides:
         if name not in fields:
             raise unknown("parameter", name, fields)
-    resolved = declaration()
+    resolved: P = _fixed(cast(type, declaration))()
     for name, field in fields.items():
         value = overrides.get(name, field.default)
-        setattr(
-            resolved, name, checked_value(name, value, field, resolved, np.shape(field.default))
-        )
+        vars(resolved)[name] = checked_value(name, value, field, resolved, np.shape(field.default))
+        if np.shape(field.default):
+            vars(resolved)[name].flags.writeable = False
     return resolved
 
 

@@ -26,7 +26,7 @@ class Rules:
 @functools.cache
 def rules_of(task: Task) -> Rules:
     """Specialise the step to `task`."""
-    build = Builder(task.name, task.respond)
+    build = Builder(task.record_types)
     prescribe, respond, chart = task.prescribe, task.respond, task.chart
     terms = task.layout.indices(task.layout.having("reward"))
     normals = task.noise_layout.indices(task.noise_layout.having("normal"))

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from psych_envs.core.compile import compiled
 from psych_envs.core.layout import Layout
+from psych_envs.core.parameters import record_type
 from psych_envs.core.planning import Oracle
 
 
@@ -126,6 +128,23 @@ class Task:
     records: Records = field(default_factory=Records)
     shift: Mapping[str, Any] = field(default_factory=dict)
     oracle: Oracle | None = None
+
+    def __post_init__(self) -> None:
+        """Spare a function that lacks `@compiled` an obscure error from numba."""
+        for function in self.functions:
+            compiled(function)
+
+    @property
+    def functions(self) -> tuple[Callable[..., Any], ...]:
+        """The five that kernels call."""
+        return self.admit, self.prescribe, self.respond, self.chart, self.guideline
+
+    @functools.cached_property
+    def record_types(self) -> str:
+        """All that decides the types of its kernels' arguments."""
+        records = (self.layout.dtype, self.noise_layout.dtype, record_type(self.parameters))
+        fields = (self.actions, self.paper, self.history, self.layout.having("measured"))
+        return repr([[record.fields for record in records], fields, self.continuous])
 
     @functools.cached_property
     def layout(self) -> Layout:

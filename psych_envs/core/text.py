@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -52,3 +53,8 @@ def spreadsheet_text(text: str) -> str:
     date_like = re.match(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", text)
     risky = date_like or text.lower() in ("true", "false") or (text and not text[0].isalpha())
     return f"'{text}" if risky else text
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    """Keywords as `name=value`, with a long value such as a cohort cut short."""
+    return ", ".join(f"{name}={textwrap.shorten(str(v), 80)}" for name, v in settings.items())

@@ -46,14 +46,14 @@ class Minari(Format):
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
         """Write through Minari's storage class, which unlike its other calls takes any folder."""
         config = configure(header["env"], **header["settings"])
-        spec = dataclasses.replace(gymnasium.spec(header["env"]), kwargs=config.keywords)
+        spec = dataclasses.replace(gymnasium.spec(header["env"]), kwargs=dict(config.keywords))
         held_out = config.but(split="test")
         metadata = {
             "dataset_id": path.name,
             "minari_version": self._minari.__version__,
             "algorithm_name": header["policy"],
             "description": f"{config.task.summary}. {DISCLAIMER}",
-            "eval_env_spec": dataclasses.replace(spec, kwargs=held_out.keywords).to_json(),
+            "eval_env_spec": dataclasses.replace(spec, kwargs=dict(held_out.keywords)).to_json(),
             HEADER_KEY: header,
         }
         if config.task.oracle is not None:

@@ -1,7 +1,8 @@
 """A disk cache for slow, repeatable results. Deleting it loses nothing but time."""
 
-import contextlib
+import functools
 import hashlib
+import io
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from psych_envs.core.compile import source_digest
 from psych_envs.core.config import Config
 from psych_envs.core.fields import Array
-from psych_envs.core.files import to_json, whole_or_absent
+from psych_envs.core.files import read_sealed, to_json, write_sealed
+from psych_envs.core.fingerprint import fingerprint
+
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def cache_folder() -> Path:
@@ -21,21 +24,28 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PSYCH_ENVS_CACHE") or Path(home) / "psych_envs")
 
 
-def cached(config: Config, key: Any, compute: Callable[[], Array], *code: Any) -> Array:
-    """`compute()`, stored under `key`, the patients and dynamics of `config`, and the sources.
+@functools.cache
+def source_digest() -> str:
+    """A digest of the sources that decide the baselines' results."""
+    folders = (_PACKAGE / name for name in ("core", "envs", "evaluation"))
+    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
 
-    The observation set is left out of the key, so the result must not depend on it. The sources
-    are the core, the task's folder, this one and that of each function in `code`.
+
+def cached(config: Config, key: Any, compute: Callable[[], Array]) -> Array:
+    """`compute()`, stored under `key`, the patients and dynamics of `config`, and the code.
+
+    The observation set is left out of the key, so the result must not depend on it. Nothing is
+    stored for a task from outside the package, since an edit to it could go unseen.
     """
-    digest = source_digest(config.task.respond, cached, *code)
-    if digest is None:
+    dynamics = fingerprint(config.task.functions)
+    if dynamics is None or not config.location.startswith("psych_envs."):
         return compute()
-    name = hashlib.sha256(to_json([digest, config.world, key]).encode())
+    name = hashlib.sha256(to_json([source_digest(), dynamics, config.world, key]).encode())
     path = cache_folder() / f"{name.hexdigest()[:32]}.npy"
-    with contextlib.suppress(OSError, ValueError, EOFError):
-        stored: Array = np.load(path)
-        return stored
-    result = compute()
-    with contextlib.suppress(OSError), whole_or_absent(path) as partial, partial.open("wb") as file:
-        np.save(file, result)
+    if stored := read_sealed(path):
+        return np.asarray(np.load(io.BytesIO(stored)))
+    result, content = compute(), io.BytesIO()
+    np.save(content, result)
+    write_sealed(path, content.getvalue())
     return result

@@ -39,7 +39,7 @@ def _oracle_rollout(config: Config, patients: int, seed: int) -> Columns:
             records[name] = values
         return records
 
-    records = cached(config, ["oracle", patients, seed], compute, oracle_actor)
+    records = cached(config, ["oracle", patients, seed], compute)
     return {name: np.array(records[name]) for name in records.dtype.names or ()}
 
 
@@ -230,5 +230,18 @@ def evaluate(
             f"wrapper must be a function from an env to a wrapped env, got {wrapper!r}"
         )
     config = config_for(policy, env_id, split=split, **kwargs)
+    return evaluate_in(config, policy, env_id, patients, seed, deterministic, wrapper)
+
+
+def evaluate_in(
+    config: Config,
+    policy: Any,
+    env_id: str,
+    patients: int,
+    seed: int,
+    deterministic: bool = True,
+    wrapper: Wrapper | None = None,
+) -> Evaluation:
+    """`evaluate` in exactly this configuration, whatever a run was trained with."""
     name, columns = _columns(policy, config, patients, seed, deterministic, wrapper)
     return Evaluation(env_id, name, config, seed, columns, deterministic)

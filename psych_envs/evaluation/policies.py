@@ -52,7 +52,8 @@ def asker_for(
 ) -> Asker:
     """A user's function or model, once it has been checked against the environment."""
     model = owner_of(policy)
-    if run := _run_of(model):
+    if run := run_of(model):
+        _check_task(model, config)
         if [field.name for field in run.fields] != list(config.observed):
             raise InputError(
                 f"{model.name} takes observations of shape ({len(run.fields)},), but "
@@ -103,7 +104,8 @@ def sampling_seeded(seed: int) -> Iterator[None]:
             np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def _run_of(policy: Any) -> Any:
+def run_of(policy: Any) -> Any:
+    """The `Run` behind a policy from `load_policy`, or None."""
     run = getattr(owner_of(policy), "run", None)
     return run if hasattr(run, "inherited_keywords") else None
 
@@ -114,9 +116,21 @@ def config_for(policy: Any, env_id: str, **kwargs: Any) -> Config:
     A policy from `load_policy` brings the keywords that it was trained with, such as its
     observation set; `env_id` and `kwargs` override them. One from another task is refused.
     """
-    config, run = configure(env_id, **kwargs), _run_of(policy)
+    config, run = configure(env_id, **kwargs), run_of(policy)
     if run is None:
         return config
-    if run.task != config.task.name:
-        raise InputError(f"{owner_of(policy).name} was trained on {run.env_id}, not {env_id}")
+    _check_task(owner_of(policy), config)
     return Config(**(run.inherited_keywords | config.keywords))
+
+
+def as_observed_by(policy: Any, config: Config) -> Config:
+    """`config`, with the marks on missing values if a run was trained to read them."""
+    run = run_of(policy)
+    return config.but(observe_mask=run.config().observe_mask) if run else config
+
+
+def _check_task(policy: Any, config: Config) -> None:
+    if policy.run.task != config.task.name:
+        raise InputError(
+            f"{policy.name} was trained on {policy.run.env_id}, not {config.task.name}"
+        )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from psych_envs.core.task import Outcome, Task
-from psych_envs.core.text import Table, estimate_text, figure_text
+from psych_envs.core.text import Table, estimate_text, figure_text, settings_text
 
 _HEADLINES = {
     "return": "Return",
@@ -60,7 +60,7 @@ def summary_blocks(result: Mapping[str, Any], task: Task) -> list[str | Table]:
         for name, group in result["subgroups"].items()
         if group["patients"]
     ]
-    settings = ", ".join(f"{name}={value}" for name, value in result["settings"].items())
+    settings = settings_text(result["settings"])
     opening = [
         f"{result['policy']} on {result['env']}: {result['patients']:,} patients, "
         f"seed {result['seed']}, {settings}"

@@ -1,8 +1,9 @@
 """A benchmark's standings as tables, for the terminal, the page and the docs."""
 
+from collections import Counter
 from typing import Any
 
-from psych_envs.core.text import Table, estimate_text, figure_text
+from psych_envs.core.text import Table, estimate_text, figure_text, settings_text
 
 Data = dict[str, Any]
 
@@ -32,7 +33,34 @@ def standings_table(data: Data, env: str) -> Table:
         ]
         for row in ranked(data, env)
     ]
-    return Table(env, header, rows)
+    overrides = [
+        f"{row['agent']} was trained with {settings_text(row['trained_with'])}, and tested as "
+        "everyone else was."
+        for row in ranked(data, env)
+        if row.get("trained_with")
+    ]
+    return Table(env, header, rows, " ".join(overrides))
+
+
+def provenance(data: Data) -> list[str]:
+    """What a reader must know of how the numbers came about, if anything."""
+    lines = []
+    if keywords := data.get("environment"):
+        lines.append(f"Every policy was tested with {settings_text(keywords)}.")
+    if reused := data.get("reused"):
+        lines.append(f"Reused from an earlier run: {_jobs_text(reused)}.")
+    if replaced := data.get("replaced"):
+        lines.append(
+            f"Run again because their code had changed: {_jobs_text(replaced)}. Their earlier "
+            "results are under replaced/."
+        )
+    return lines
+
+
+def _jobs_text(labels: list[str]) -> str:
+    """Each policy's name with its number of jobs; the JSON lists every job."""
+    counts = Counter(label.rpartition(" on ")[0] for label in labels)
+    return ", ".join(f"{name} ({n} job{'s' * (n > 1)})" for name, n in counts.items())
 
 
 def outcomes_table(data: Data, env: str) -> Table:

@@ -136,7 +136,7 @@ def _leave_alone(s: Any, p: Any) -> None:
 def grid_kernels(task: Task, settle: Callable[..., None] | None) -> dict[str, Callable[..., Any]]:
     """The task's `tabulate`, `back_up` and `look_ahead`."""
     fill_in = settle or _leave_alone
-    build = Builder(f"{task.name}_{fill_in.__name__}", task.respond, fill_in, _place)
+    build = Builder(task.record_types)
     step_from = stepper(task)
 
     # fmt: off

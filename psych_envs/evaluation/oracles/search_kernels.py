@@ -78,7 +78,7 @@ def _copy_plan(source: Array, target: Array, first: int, end: int) -> None:
 @functools.cache
 def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
     """The task's `usual_care` and `anneal`."""
-    build = Builder(task.name, task.respond, _discrete)
+    build = Builder(task.record_types)
     step_from, guideline = stepper(task), task.guideline
     read = _continuous if task.continuous else _discrete
     write = _write_continuous if task.continuous else _write_discrete

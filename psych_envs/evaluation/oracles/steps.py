@@ -29,7 +29,7 @@ def stepper(task: Task) -> Callable[..., tuple[float, bool]]:
     """The task's transition, from one record into another and with draw `k` for its luck."""
     transition = rules_of(task).transition
 
-    @Builder(task.name, task.respond, copy_state).inner
+    @Builder(task.record_types).inner
     def step_from(start: Any, s: Any, p: Any, action: Any, draws: Draws, k: int) -> Any:
         copy_state(start, s)
         s.taken = draws.taken[k]

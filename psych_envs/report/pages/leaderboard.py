@@ -48,4 +48,4 @@ def page(results: Results) -> Page:
     if data["failures"]:
         sections.insert(0, Section("Incomplete", [tables.failures_table(data)]))
     size = f"{data['patients']:,} patients an environment; training seeds {data['seeds']}. "
-    return Page(data["title"], size + READING, sections)
+    return Page(data["title"], " ".join([size + READING, *tables.provenance(data)]), sections)
