@@ -127,6 +127,8 @@ class Policy:
         learner: The SB3 policy or the `QLearner`.
     """
 
+    memoryless = True
+
     def __init__(self, run: Run, name: str, learner: Any) -> None:
         self.run, self.name, self.learner = run, name, learner
         self.observation_space, self.action_space = run.spaces()

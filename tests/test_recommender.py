@@ -74,11 +74,14 @@ def test_replayed_episodes_give_the_same_observations_and_actions(env_id, observ
     # Only naming the drug that a patient is on already leaves no trace in the record.
     named = "last_action" in config.task.paper
     records = simulated_records(config, actor, 2, with_actions=named)
+    asked = 0
     for record, (obs, action) in zip(records, episodes(config, actor, 2), strict=True):
         answer = recommender.visit(record)
         np.testing.assert_array_equal(answer.observation, obs, answer.refusal or "")
-        assert answer.policy_choice == action.tolist()
-        assert (answer.choice == answer.policy_choice) == (not answer.limit and not answer.refusal)
+        assert answer.policy_choice == (None if answer.refusal else action.tolist())
+        assert answer.refusal or (answer.choice == answer.policy_choice) == (not answer.limit)
+        asked += not answer.refusal
+    assert asked >= 4
 
 
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)
@@ -127,7 +130,7 @@ def test_escitalopram_never_passes_the_label(age, dose, action):
         record |= answer.treatment | {"days_on_drug": None}
 
 
-@given(age=st.floats(18, 90), dose=st.floats(0, 20), action=st.integers(0, 6))
+@given(age=st.floats(18, 90), dose=st.floats(2.5, 20) | st.just(0), action=st.integers(0, 6))
 def test_the_calibrated_escitalopram_never_passes_the_label(age, dose, action):
     answer = always("EscitalopramPKPD-v0", action).visit(PKPD, step=0, age_years=age, dose_mg=dose)
     assert answer.treatment["dose_mg"] <= (10 if age >= 65 else 20)
@@ -142,13 +145,13 @@ def test_the_mood_stabilizer_stays_within_its_limits(dose):
     assert answer.treatment["dose_mg"] == pytest.approx(dose + room)
 
 
-@pytest.mark.parametrize(("level", "rise"), [(0.5, 300), (1.2, 0)])
+@pytest.mark.parametrize(("level", "rise"), [(0.5, 300), (1.0, 0), (1.2, -150)])
 def test_lithium_is_not_raised_at_a_high_level_until_the_next(level, rise):
-    recommender = always("LithiumTDM-v0", 4)
+    recommender = always("LithiumTDM-v0", 9)
     for record in ({"step": 0, "level_mmol_l": level}, {"step": 1, "level_mmol_l": None}):
         answer = recommender.visit(LITHIUM | record)
         assert answer.treatment["dose_mg"] == 900 + rise
-        assert ("a limit applied" in str(answer)) == (rise == 0)
+        assert ("a limit applied" in str(answer)) == (rise < 300)
 
 
 def test_the_fallback_is_the_allowed_action_with_the_highest_value():
@@ -260,9 +263,7 @@ def test_naming_the_current_drug_is_no_change():
     record = {name: 0.5 for name in recommender.columns if name.startswith("symptom")}
     record |= {"adherence": 0.9, "days_on_drug": 40, "dose": 1, "step": 0}
     assert recommender.visit(record, patient="a", drug="SERTRALINE").action == "No change"
-    assert (
-        recommender.visit(record, patient="b", drug="fluoxetine").action == "Switch to sertraline"
-    )
+    assert recommender.visit(record, patient="b", drug="bupropion").action == "Switch to sertraline"
 
 
 def test_a_run_refuses_what_it_never_met_but_not_its_own_patients(tiny_run, tmp_path):

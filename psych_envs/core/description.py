@@ -7,6 +7,7 @@ import numpy as np
 from psych_envs.core.config import Config
 from psych_envs.core.fields import Field, declared
 from psych_envs.core.realism import Realism
+from psych_envs.core.task import Flag, Limit, Refusal
 from psych_envs.core.text import Table
 
 
@@ -29,6 +30,8 @@ def describe(config: Config) -> dict[str, Any]:
     history = config.but(observation="history")
     observed = zip(history.observed.items(), history.divisors, strict=True)
     entries = [entry(name, field, divisor=divisor) for (name, field), divisor in observed]
+    safety: dict[str, tuple[Flag | Limit | Refusal, ...]]
+    safety = {"red flag": task.flags, "limit": task.limits, "refusal": task.refusals}
     return {
         "summary": task.summary,
         "steps": config.steps,
@@ -47,6 +50,11 @@ def describe(config: Config) -> dict[str, Any]:
             for name, outcome in task.outcomes.items()
         ],
         "limits": [limit.doc for limit in task.limits],
+        "safety": [
+            {"kind": kind, "rule": rule.doc, "source": rule.source}
+            for kind, rules in safety.items()
+            for rule in rules
+        ],
         "parameters": constants(task.parameters, config.parameters),
         "realism": constants(Realism, config.realism),
     }
@@ -71,6 +79,7 @@ def description_tables(description: dict[str, Any]) -> dict[str, Table]:
         "info": ("Info", ("name", "doc", "unit")),
         "patient": ("Traits that reset can set", ("name", "doc", "unit", "range", "hidden")),
         "outcomes": ("Outcomes", ("name", "doc", "unit", "safety")),
+        "safety": ("Safety rules of recommend", ("kind", "rule", "source")),
         "parameters": ("Parameters", constants),
         "realism": ("Realism options", constants[:-1]),
     }

@@ -4,9 +4,10 @@ import functools
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.fields import Array
 from psych_envs.core.layout import Layout
 from psych_envs.core.parameters import record_type
 from psych_envs.core.planning import Oracle
@@ -30,18 +31,74 @@ class Outcome:
     safety: bool = False
 
 
+class Reading(NamedTuple):
+    """What real records say of one field, with one entry for each record that states it.
+
+    Attributes:
+        value: As stated, even outside the field's valid range.
+        rise: How far it lies above the patient's lowest value so far.
+        fall: How far it lies below their highest.
+    """
+
+    value: Array
+    rise: Array
+    fall: Array
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A red flag: a sign that the patient needs a clinician now, and not a policy's advice.
+
+    It reads one field and no chart, so it works on records that are too faulty to give a chart.
+
+    Attributes:
+        doc: The sign in words.
+        reads: A column of the records, or a vector field, which is read as the mean of its entries.
+        raised: From a `Reading` and the parameters, which records show the sign.
+        source: Its origin; starts with "published" or "assumed".
+    """
+
+    doc: str
+    reads: str
+    raised: Callable[[Reading, Any], Any]
+    source: str = "assumed"
+
+
 @dataclass(frozen=True)
 class Limit:
-    """A rule that no recommendation may break.
+    """A rule that no recommendation may break. It requires a thing by forbidding all else.
+
+    The package's own limits are `@compiled`, work alike on one record and on an array of them,
+    read only the clinician's chart, and together leave every chart at least one action.
 
     Attributes:
         doc: The rule in words.
         broken: From the records before and after `prescribe`, and the parameters, whether each
             patient's action breaks it.
+        source: Its origin; starts with "published" or "assumed".
     """
 
     doc: str
     broken: Callable[[Any, Any, Any], Any]
+    source: str = "assumed"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Charts of which the model knows nothing, so that no action is recommended.
+
+    Attributes:
+        doc: The reason in words.
+        applies: From the charts and the parameters, which patients are refused.
+        source: Its origin; starts with "published" or "assumed".
+        mistake: It marks a record that cannot be right. Every record is then checked, and not
+            only the last, and a refused one can be entered again.
+    """
+
+    doc: str
+    applies: Callable[[Any, Any], Any]
+    source: str = "assumed"
+    mistake: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +114,8 @@ class Records:
         tests: The measurements that exist only when ordered, each with the field that says so.
         opens_with_tests: `chart` takes in a test result at the first visit.
         keep: The action that an unchanged treatment stands for, where several would fit.
+        age: The field that holds the age in years, which limits see advance with the visits.
+        units: For a column, other names of the very same unit.
     """
 
     days: Callable[[Any], float] | None = None
@@ -65,6 +124,8 @@ class Records:
     tests: Mapping[str, str] = field(default_factory=dict)
     opens_with_tests: bool = False
     keep: int | None = None
+    age: str | None = None
+    units: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +163,8 @@ class Task:
         records: How the recommender reads real patients' records.
         shift: The change in each parameter for `population_shift=1`, toward harder patients.
         oracle: How `psych_envs.evaluation.oracles` plans for this task, if it can.
+        flags: Who gets no recommendation because they need a clinician now.
+        refusals: Who gets none because the model knows nothing of them.
     """
 
     name: str
@@ -128,6 +191,8 @@ class Task:
     records: Records = field(default_factory=Records)
     shift: Mapping[str, Any] = field(default_factory=dict)
     oracle: Oracle | None = None
+    flags: tuple[Flag, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
 
     def __post_init__(self) -> None:
         """Spare a function that lacks `@compiled` an obscure error from numba."""

@@ -16,6 +16,7 @@ _USUAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,2}|\.[0-9]{4,})?")
 _PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '’])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+_OPENING = re.compile(r"[<>≤≥=~ ]*([0-9]*[.,]?[0-9]+|[^\W0-9]+)")
 _TIME = re.compile(r"(t|,?\s+)[0-9]{1,2}:[0-9]{2}(:[0-9.]+)?\s*([ap]m)?\s*(z|utc|[+-][0-9:]+)?$")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/. ]+([0-9]{1,2})[-/. ]+([0-9]{1,2})\.?")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})[-/. ]+([0-9]{1,2})[-/. ]+([0-9]{4}|[0-9]{2})\.?")
@@ -41,11 +42,16 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _figure(cell: str, unit: str) -> str:
+def _figure(cell: str, units: Sequence[str]) -> str:
     text = unicodedata.normalize("NFKC", cell).lower().replace("−", "-")
-    if unit[:1].isalpha():
-        text = text.removesuffix(unicodedata.normalize("NFKC", unit).lower())
-    return text.strip()
+    names = (unicodedata.normalize("NFKC", unit).lower() for unit in units if unit[:1].isalpha())
+    return min((text, *map(text.removesuffix, names)), key=len).strip()
+
+
+def opening(cell: str) -> str:
+    """The number or word that a cell starts with, as in ">4.0", "2.1 H" or "yes, tremor"."""
+    found = _OPENING.match(cell)
+    return found[1] if found else ""
 
 
 def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
@@ -60,11 +66,11 @@ def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def read_number(cell: str, unit: str, mark: str | None) -> float:
-    """A number, with or without its unit and thousands separators."""
+def read_number(cell: str, units: Sequence[str], mark: str | None) -> float:
+    """A number, with or without one of its unit's names and thousands separators."""
     if _USUAL.fullmatch(cell):  # Nearly every cell of a long file; the rest costs four times more.
         return float(cell)
-    text = _figure(cell, unit)
+    text = _figure(cell, units)
     if either := _EITHER.fullmatch(text):
         if mark is None:
             as_decimal, as_whole = text + "0", text.replace(either[1], "")
@@ -73,7 +79,7 @@ def read_number(cell: str, unit: str, mark: str | None) -> float:
     elif grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     if not _PLAIN.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
-        in_unit = f" of {unit}" if unit[:1].isalpha() else ""
+        in_unit = f" of {units[0]}" if units[0][:1].isalpha() else ""
         raise InputError(f"{cell!r} is not a number{in_unit}")
     return value
 

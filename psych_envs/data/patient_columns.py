@@ -1,8 +1,9 @@
 """The columns of a patient's records, which follow from a task's declarations."""
 
+import contextlib
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -13,8 +14,10 @@ from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.fields import Array, Field
 from psych_envs.data import patient_cells as cells
+from psych_envs.data.patient_ids import id_of
 
 PATIENT, DATE, STEP, ACTION = "patient", "date", "step", "action"
+UNNAMED = "the patient without a readable id"
 NO_YES = ("no", "yes")
 Kind = Literal["clock", "opening", "measured", "test", "treatment", "action"]
 
@@ -31,6 +34,8 @@ class Column:
             after the previous visit; a "clock" places the visit in time.
         low: The least valid value.
         high: The greatest.
+        labels: Other labels under which the docs show it.
+        other_units: Other names of its unit.
     """
 
     name: str
@@ -38,6 +43,13 @@ class Column:
     kind: Kind
     low: float
     high: float
+    labels: tuple[str, ...] = ()
+    other_units: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """Every name of its unit."""
+        return self.field.unit, *self.other_units
 
     @property
     def is_flag(self) -> bool:
@@ -54,10 +66,17 @@ class Column:
             return cells.read_choice(cell, self.field.choices)
         if self.is_flag and cell.lower() in cells.ANSWERS:
             return cells.ANSWERS[cell.lower()]
-        value = cells.read_number(cell, self.field.unit, mark)
+        value = cells.read_number(cell, self.units, mark)
         if self.field.whole and value % 1:
             raise InputError(f"{cell!r} is not a whole number")
         return value
+
+    def guess(self, cell: str, mark: str | None = ".") -> float:
+        """What a cell that `read` refused seems to say, or NaN. It serves only the red flags."""
+        if self.kind != "clock":
+            with contextlib.suppress(InputError):
+                return self.read(cells.opening(cell), mark or ".")
+        return math.nan
 
     def written(self, value: float) -> Any:
         """A value as a person would write it: a name, yes or no, a date or a number."""
@@ -79,8 +98,12 @@ def columns_of(config: Config) -> dict[str, Column]:
     """Every column but the patient's id."""
     task, records = config.task, config.task.records
     day = Field("derived", "Date of the visit")
+    clock = task.layout.columns[STEP]
     step = Field("derived", "Steps since the first visit", whole=True)
-    found = [Column(DATE, day, "clock", 1, math.inf), Column(STEP, step, "clock", 0, math.inf)]
+    found = [
+        Column(DATE, day, "clock", 1, math.inf),
+        Column(STEP, step, "clock", 0, math.inf, (clock.doc,), (clock.unit,)),
+    ]
     for name, field in task.layout.columns.items():
         kind: Kind
         if name in records.tests:
@@ -93,11 +116,14 @@ def columns_of(config: Config) -> dict[str, Column]:
             kind = "opening"
         else:
             continue
-        found.append(Column(name, field, kind, *field.limits(config.parameters)))
+        low, high = field.limits(config.parameters)
+        found.append(Column(name, field, kind, low, high, (), records.units.get(name, ())))
     if task.continuous:
         for name in task.actions:
             field = Field("treatment", f"Previous action: {name}")
-            found.append(Column(f"{ACTION}_{name}", field, "action", -1, 1))
+            charted = name in task.layout.having("treatment")
+            labels = (task.layout.columns[name].doc,) if charted else ()
+            found.append(Column(f"{ACTION}_{name}", field, "action", -1, 1, labels))
     else:
         field = Field("treatment", "Previous action", choices=task.actions)
         found.append(Column(ACTION, field, "action", 0, len(task.actions) - 1))
@@ -114,6 +140,8 @@ class Visits:
         values: For each column given, one value a record; NaN for a blank.
         rows: Each record's row in its file, if there is one.
         ignored: The headers of a file's other columns.
+        spellings: By patient, the ways in which their id is written, if there are several.
+        doubtful: Which records may be misread or someone else's, if any may.
     """
 
     patients: list[str]
@@ -121,26 +149,50 @@ class Visits:
     values: dict[str, Array]
     rows: Array | None = None
     ignored: tuple[str, ...] = ()
+    spellings: Mapping[int, list[str]] | None = None
+    doubtful: Array | None = None
+
+    def batches(self, size: int) -> Iterator["Visits"]:
+        """The records of `size` patients at a time, in the order of `patients`."""
+        order = np.argsort(self.owners, kind="stable")
+        owners = self.owners[order]
+        for first in range(0, len(self.patients), size):
+            records = order[slice(*np.searchsorted(owners, [first, first + size]))]
+            yield Visits(
+                self.patients[first : first + size],
+                self.owners[records] - first,
+                {name: values[records] for name, values in self.values.items()},
+                None if self.rows is None else self.rows[records],
+            )
 
 
-def checked_id(patient: object) -> str:
-    """A patient's id as text that is safe to print."""
-    text = str(patient)
-    if not text:
-        raise InputError("the patient's id is missing")
-    if not text.replace("\xa0", " ").isprintable():
-        raise InputError(f"a patient's id must be printable text, got {patient!r}")
-    return text
+class PartlyReadError(InputError):
+    """Records could not be read in full.
+
+    Attributes:
+        legible: What could be made of them, so that red flags are not lost with the rest.
+    """
+
+    legible: Visits
+
+
+def unless_faulty(visits: Visits, faults: list[str]) -> Visits:
+    """`visits`, or an error that states the first of the `faults` met in reading them."""
+    if not faults:
+        return visits
+    error = PartlyReadError(faults[0])
+    error.legible = visits
+    raise error
 
 
 def one_visit(record: Mapping[str, Any], columns: Mapping[str, Column]) -> Visits:
     """One record from Python values: numbers, names, booleans, dates, or None for a blank."""
-    values = {}
+    values, faults = {}, []
     for name, value in record.items():
-        if name == PATIENT:
-            continue
         if name not in columns:
-            raise unknown("column", name, [PATIENT, *columns])
+            if name != PATIENT:
+                faults.append(str(unknown("column", name, [PATIENT, *columns])))
+            continue
         if isinstance(value, bool | np.bool_):
             text = "yes" if value else "no"
         elif isinstance(value, Real) and name != DATE:
@@ -148,9 +200,15 @@ def one_visit(record: Mapping[str, Any], columns: Mapping[str, Column]) -> Visit
         else:
             text = "" if value is None else cells.tidy(str(value))
         try:
-            values[name] = np.array([columns[name].read(text)])
+            values[name] = np.array([columns[name].read(text)], float)
         except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+            values[name] = np.array([columns[name].guess(text)], float)
+            faults.append(f"{name}: {error}")
     if DATE not in values and STEP not in values:
-        raise InputError(f"a visit needs a {DATE}, or a {STEP} that counts from 0")
-    return Visits([checked_id(record.get(PATIENT, PATIENT))], np.zeros(1, int), values)
+        faults.append(f"a visit needs a {DATE}, or a {STEP} that counts from 0")
+    try:
+        patient = id_of(record.get(PATIENT, PATIENT))
+    except InputError as error:
+        patient = UNNAMED
+        faults.append(str(error))
+    return unless_faulty(Visits([patient], np.zeros(1, int), values), faults)

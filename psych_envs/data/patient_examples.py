@@ -84,5 +84,7 @@ def template(config: Config) -> str:
         rounded = round(value, 1 if abs(value) >= 10 else 2)
         return int(rounded) if rounded.is_integer() else rounded
 
-    records = simulated_records(config, GUIDELINE, patients=3, visits=3)
+    # Blurred measurements could make an example look implausible.
+    exact = config.but(measurement_noise=0.0, missing_rate=0.0, observation_delay=0)
+    records = simulated_records(exact, GUIDELINE, patients=3, visits=3)
     return records_csv([{name: short(v) for name, v in record.items()} for record in records])

@@ -19,6 +19,7 @@ class Charts:
         columns: Those of a patient's records.
         place: Where each of the state's columns lies in a chart.
         stated: The treatment fields that records state, the orders for tests included.
+        step_days: The days between visits; None if the model has no calendar.
     """
 
     def __init__(self, engine: Engine) -> None:
@@ -27,6 +28,7 @@ class Charts:
         self.columns = columns_of(self.config)
         self.place = {name: place for place, name in enumerate(layout.columns)}
         self.stated = [*layout.spread(records.treatment), *records.tests.values()]
+        self.step_days = records.days(self.config.parameters) if records.days else None
         self._measured = layout.having("measured")
         self._observed = [self.place[name] for name in self.config.observed if name in self.place]
 
@@ -55,6 +57,22 @@ class Charts:
     def guideline(self, charts: Array) -> Array:
         """What usual care would do."""
         return self.engine.guideline_actions(self.records(charts))
+
+    def refused(self, charts: Array, mistakes: bool) -> Problems:
+        """The first of the task's refusals that applies to each chart, of one kind or the other."""
+        problems: Problems = {}
+        for refusal in reversed(self.task.refusals):
+            if refusal.mistake == mistakes:
+                applies = refusal.applies(self.records(charts), self.config.parameters)
+                problems |= dict.fromkeys(np.flatnonzero(applies).tolist(), refusal.doc)
+        return problems
+
+    def older(self, charts: Array, years: Array | float) -> Array:
+        """Copies of `charts` with the age moved on, if the task declares one."""
+        charts = charts.copy()
+        if age := self.task.records.age:
+            charts[:, self.place[age]] += years
+        return charts
 
     def observe(self, charts: Array, values: Values) -> Array:
         """The observations of `charts`, whose latest records were `values`."""

@@ -22,15 +22,34 @@ class Histories:
         charts: One flat state record a patient.
         latest: Each patient's last record.
         problems: By patient, why the records cannot be used.
+        course: The observation at each record, by patient and then time, if those are kept.
+        lengths: How many records each patient has.
+        days_since_age: The time since the age was last stated.
+        days_behind: How far the policy's clock, which counts steps, lags the calendar.
+        repeated: For each test, whether the last record repeats the result before it.
     """
 
     charts: Array
     latest: Values
     problems: Problems
+    course: Array | None
+    lengths: Array
+    days_since_age: Array
+    days_behind: Array
+    repeated: Values
 
 
-def replay(keeper: Charts, visits: Visits, earlier: Histories | None = None) -> Histories:
-    """Enter each patient's records in order of time, after `earlier` ones if there are any."""
+def replay(
+    keeper: Charts, visits: Visits, earlier: Histories | None = None, with_course: bool = False
+) -> Histories:
+    """Enter each patient's records in order of time.
+
+    Args:
+        keeper: The environment's charts.
+        visits: The records.
+        earlier: Where the records left off, if they are all of one patient.
+        with_course: Keep every observation, for a policy that may remember them.
+    """
     clocks = [name for name in (DATE, STEP) if name in visits.values]
     order = np.lexsort((*(visits.values[name] for name in reversed(clocks)), visits.owners))
     blank = np.full(len(order), np.nan)
@@ -57,10 +76,14 @@ def replay(keeper: Charts, visits: Visits, earlier: Histories | None = None) -> 
             refuse(record, f"{column.name} is missing")
         for record in firsts((given < column.low - SAME) | (given > column.high + SAME)):
             refuse(record, outside(column.name, given[record], column.low, column.high))
+    step_days = keeper.step_days or 0.0
+    days = step_days * (steps > 0)
     for name in clocks:
         now = values[name]
         last = np.r_[earlier.latest[name] if earlier else np.nan, now[:-1]]
-        late = _late_dates(keeper, now - last) & (steps > 0) if name == DATE else now != steps
+        if name == DATE:
+            days = np.where((steps > 0) & ~np.isnan(now - last), now - last, days)
+        late = late_dates(keeper, now - last) & (steps > 0) if name == DATE else now != steps
         for record in firsts(late & ~np.isnan(now)):
             if name == DATE:
                 refuse(record, _date_problem(keeper, last[record], now[record]))
@@ -70,6 +93,12 @@ def replay(keeper: Charts, visits: Visits, earlier: Histories | None = None) -> 
         refuse(record, f"the policy was trained on the first {keeper.config.steps} visits only")
 
     charts = earlier.charts.copy() if earlier else np.zeros((size, len(keeper.place)))
+    course = (
+        np.zeros((len(order), len(keeper.config.observed)), np.float32) if with_course else None
+    )
+    aged = earlier.days_since_age.copy() if earlier else np.zeros(size)
+    age, tests = keeper.task.records.age, keeper.task.records.tests
+    repeated = {name: np.zeros(size, bool) for name in tests}
     usable = np.ones(size, bool)
     usable[list(problems)] = False
     for visit in range(int(counts[usable].max(initial=0))):
@@ -78,13 +107,26 @@ def replay(keeper: Charts, visits: Visits, earlier: Histories | None = None) -> 
         theirs = {name: given[records] for name, given in values.items()}
         if not len(patients):
             break
+        for name in tests:
+            repeated[name][patients] = theirs[name] == charts[patients, keeper.place[name]]
+        if age:
+            aged[patients] = (aged[patients] + days[records]) * np.isnan(theirs[age])
         first = visit + done == 0
         entered, found = keeper.open(theirs) if first else keeper.advance(charts[patients], theirs)
         charts[patients] = entered
-        for i, why in found.items():
+        if course is not None:
+            course[records] = keeper.observe(entered, theirs)
+        for i, why in (keeper.refused(entered, mistakes=True) | found).items():
             refuse(records[i], why)
             usable[patients[i]] = False
-    return Histories(charts, {n: v[starts + counts - 1] for n, v in values.items()}, problems)
+
+    latest = {name: given[starts + counts - 1] for name, given in values.items()}
+    behind = np.bincount(owners, (days - step_days) * (steps > 0), size) * (step_days > 0)
+    if earlier:
+        behind += earlier.days_behind
+        if course is not None and earlier.course is not None:
+            course = np.vstack([earlier.course, course])
+    return Histories(charts, latest, problems, course, counts + done, aged, behind, repeated)
 
 
 def outside(name: str, value: float, low: float, high: float, what: str = "valid") -> str:
@@ -104,14 +146,9 @@ def _needed(keeper: Charts, column: Column, steps: Array) -> Array | bool:
     return column.kind in ("measured", "treatment")
 
 
-def _step_days(keeper: Charts) -> float | None:
-    days = keeper.task.records.days
-    return days(keeper.config.parameters) if days else None
-
-
-def _late_dates(keeper: Charts, gaps: Array) -> Array:
+def late_dates(keeper: Charts, gaps: Array) -> Array:
     """Which gaps are not one step long, give or take a third of a step."""
-    days = _step_days(keeper)
+    days = keeper.step_days
     return np.asarray(~(gaps > 0) if days is None else ~(abs(gaps - days) <= max(days / 3, 0.5)))
 
 
@@ -123,7 +160,7 @@ def _date_problem(keeper: Charts, last: float, now: float) -> str:
         return "the previous visit has no date"
     if now <= last:
         return f"two records for {day(now)}" if now == last else f"{day(now)} is before {day(last)}"
-    days = _step_days(keeper) or 1
+    days = keeper.step_days or 1
     rule = "one record " + ("a day" if days == 1 else f"every {days:g} days")
     missing = range(1, round((now - last) / days))
     if not missing:

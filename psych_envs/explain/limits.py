@@ -22,13 +22,16 @@ def best_allowed(
 ) -> Array:
     """The wanted discrete action if it is allowed, or else the allowed one rated highest.
 
-    Among equals it is the one whose treatment is most like the wanted one.
+    Where a limit asks only for a test, the wanted treatment stays, whatever the ratings. Among
+    equals it is the action whose treatment is most like the wanted one.
     """
     patients = np.arange(len(wanted))
     treatments = options[..., keeper.task.layout.indices(keeper.task.layout.having("treatment"))]
     gaps = abs(treatments - treatments[patients, wanted][:, None])
     distances = (gaps / np.maximum(gaps.max(axis=1, keepdims=True), 1e-12)).sum(axis=2)
-    ranked = np.lexsort((distances, -ratings, ~allowed), axis=1)
+    stated = options[..., keeper.task.layout.indices(keeper.task.records.treatment)]
+    differs = (stated != stated[patients, wanted][:, None]).any(axis=2)
+    ranked = np.lexsort((distances, -ratings, differs, ~allowed), axis=1)
     return np.where(allowed[patients, wanted], wanted, ranked[:, 0])
 
 

@@ -1,4 +1,4 @@
-"""Recommendations as a table, CSV or JSON. Each says once that it is not medical advice."""
+"""Recommendations as a table, CSV or JSON. Each names the flagged patients before any other."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from psych_envs.core.text import DISCLAIMER, Table, figure_text
 from psych_envs.data.patient_columns import NO_YES
 from psych_envs.data.patient_files import csv_text
-from psych_envs.explain.recommendation import Recommendation
+from psych_envs.explain.recommendation import Recommendation, urgent_line
 from psych_envs.explain.recommender import Recommender
 
 SHOWN = 3
@@ -22,7 +22,9 @@ _WHEN = {
 
 def as_json(answers: list[Recommendation], explain: bool) -> str:
     """One document, with one patient a line; indenting more would take seconds on a long file."""
-    head = json.dumps({"notice": DISCLAIMER, "env": answers[0].subject.env_id})
+    flagged = [answer.patient for answer in answers if answer.urgent]
+    env_id = answers[0].subject.env_id
+    head = json.dumps({"urgent_patients": flagged, "notice": DISCLAIMER, "env": env_id})
     lines = ",\n".join(json.dumps(answer.document(explain), allow_nan=False) for answer in answers)
     return f'{head[:-1]}, "recommendations": [\n{lines}\n]}}\n'
 
@@ -34,13 +36,14 @@ def as_csv(answers: list[Recommendation], explain: bool) -> str:
     kind = _kind(sample)
     extra = [f"{kind}: {a}" for a in task.actions] if sample.alternatives else []
     extra = [f"action_{name}" for name in task.actions] if task.continuous else extra
-    header = ["patient", "action", *sample.treatment, *extra, "refusal", "limit", "notes"]
+    header = ["patient", "urgent", "action", *sample.treatment, *extra, "refusal", "limit", "notes"]
 
     def row(answer: Recommendation) -> list[Any]:
         rated = {option["action"]: option[kind] for option in answer.alternatives}
         numbers = answer.choice if isinstance(answer.choice, list) else map(rated.get, task.actions)
         return [
             answer.patient,
+            answer.urgent and f"URGENT: {answer.urgent}",
             answer.action,
             *map(answer.treatment.get, sample.treatment),
             *(None if x is None else round(x, 4) for x, _ in zip(numbers, extra, strict=False)),
@@ -50,7 +53,16 @@ def as_csv(answers: list[Recommendation], explain: bool) -> str:
             *([" | ".join(answer.reasons)] if explain else []),
         ]
 
-    return csv_text(header + ["reasons"] * explain, map(row, answers))
+    return csv_text(header + ["reasons"] * explain, map(row, _urgent_first(answers)))
+
+
+def _urgent_first(answers: list[Recommendation]) -> list[Recommendation]:
+    return sorted(answers, key=lambda answer: not answer.urgent)
+
+
+def urgent_lines(answers: list[Recommendation]) -> list[str]:
+    """One line for each flagged patient."""
+    return [urgent_line(answer.patient, answer.urgent) for answer in answers if answer.urgent]
 
 
 def _kind(answer: Recommendation) -> str:
@@ -59,19 +71,23 @@ def _kind(answer: Recommendation) -> str:
 
 def as_table(answers: list[Recommendation], explain: bool) -> str:
     """Aligned text, with each patient's remarks and reasons beneath their row."""
+    answers = _urgent_first(answers)
     kind = _kind(next((answer for answer in answers if answer.action), answers[0]))
     rows = [("Patient", "Recommendation", "Treatment then", f"Best allowed actions, by {kind}")]
-    rows += [
-        (a.patient, a.action or "No recommendation", _treatment(a), _best(a, kind)) for a in answers
-    ]
+    rows += [(a.patient, _verdict(a), _treatment(a), _best(a, kind)) for a in answers]
     used = [j for j in range(4) if any(row[j] for row in rows[1:])]
     widths = {j: min(max(len(row[j]) for row in rows), 64) for j in used}
     head, *body = ("  ".join(row[j].ljust(widths[j]) for j in used).rstrip() for row in rows)
-    lines = [head]
+    warnings = urgent_lines(answers)
+    lines = [*warnings, *[""] * bool(warnings), head]
     for line, answer in zip(body, answers, strict=True):
         remarks = answer.remarks + (answer.reasons if explain else [])
         lines += [line, *(f"{'':{widths[0]}}    {remark}" for remark in remarks)]
     return "\n".join([*lines, "", DISCLAIMER, ""])
+
+
+def _verdict(answer: Recommendation) -> str:
+    return "URGENT: see above" if answer.urgent else answer.action or "No recommendation"
 
 
 def _treatment(answer: Recommendation) -> str:

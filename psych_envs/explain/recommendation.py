@@ -12,6 +12,16 @@ from psych_envs.explain.subject import Subject
 REASONS = 2
 """How many fields are named on each side."""
 
+SEE_URGENT = "a red flag is raised, so this patient needs a clinician and not a policy's advice"
+"""The refusal of a flagged patient whose records are otherwise sound."""
+
+OVERRULED = "These reasons are for the policy's own choice, and not for the action that is given."
+
+
+def urgent_line(patient: str, why: str) -> str:
+    """Says that a patient needs a clinician now."""
+    return f"URGENT: {patient} needs a clinician now: {why}"
+
 
 @dataclass
 class Recommendation:
@@ -20,6 +30,7 @@ class Recommendation:
     Attributes:
         patient: The id.
         subject: The policy that was asked.
+        urgent: Why the patient needs a clinician now, if they do. Nothing is then recommended.
         action: In words; None if nothing is recommended.
         refusal: Why nothing is recommended.
         choice: The action as the environment takes it.
@@ -29,11 +40,13 @@ class Recommendation:
             the `limit` that rules it out, if one does.
         notes: Anything else that bears on how far to rely on it.
         policy_choice: What the policy would do without the limits.
-        observation: What the policy was given.
+        observation: The last visit as the policy would take it.
+        course: Every visit in that form, for a policy that may remember them.
     """
 
     patient: str
     subject: Subject = field(repr=False)
+    urgent: str | None = None
     action: str | None = None
     refusal: str | None = None
     choice: int | list[float] | None = None
@@ -43,18 +56,21 @@ class Recommendation:
     notes: list[str] = field(default_factory=list)
     policy_choice: int | list[float] | None = None
     observation: Array | None = field(default=None, repr=False)
+    course: Array | None = field(default=None, repr=False)
 
     @functools.cached_property
     def explanations(self) -> list[Explanation]:
         """LIME for the policy's own choice, or for each dimension of it; worked out when read."""
         if self.action is None:
             return []
-        return explain_decision(self.subject, self.observation)
+        subject = self.subject if self.course is None else self.subject.at(self.course)
+        return explain_decision(subject, self.observation)
 
     @property
     def reasons(self) -> list[str]:
         """The main reasons in words; a surrogate that fits poorly gives only that verdict."""
-        lines = []
+        overruled = self.action and self.choice != self.policy_choice
+        lines = [OVERRULED] if overruled else []
         for found in self.explanations:
             if not found["trusted"]:
                 lines.append(f"{found['action']}: {found['verdict']}")
@@ -73,17 +89,19 @@ class Recommendation:
     @property
     def remarks(self) -> list[str]:
         """The refusal, the limit and the notes, as far as there are any."""
-        return [text for text in (self.refusal, self.limit, *self.notes) if text]
+        texts = (self.refusal, self.limit, *self.notes)
+        return [text for text in texts if text and text != SEE_URGENT]
 
     def document(self, explain: bool = False) -> dict[str, Any]:
         """Plain JSON values; with `explain`, the reasons and their explanations too."""
-        kept = ("patient", "action", "refusal", "choice", "treatment", "limit", "alternatives")
-        document = {name: getattr(self, name) for name in (*kept, "notes")}
+        kept = ("patient", "urgent", "action", "refusal", "choice", "treatment", "limit")
+        document = {name: getattr(self, name) for name in (*kept, "alternatives", "notes")}
         if explain:
             document |= {"reasons": self.reasons, "explanations": self.explanations}
         return document
 
     def __str__(self) -> str:
-        """The action, any remarks, and the disclaimer."""
+        """The red flags or the action, any remarks, and the disclaimer."""
         first = f"{self.patient}: {self.action or 'No recommendation'}"
+        first = urgent_line(self.patient, self.urgent) if self.urgent else first
         return "\n".join([first, *self.remarks, DISCLAIMER])

@@ -1,5 +1,6 @@
 """A policy under study: what it would do at any observation, and the visits that it meets."""
 
+import copy
 import functools
 from typing import Any
 
@@ -9,11 +10,17 @@ from psych_envs.core.config import MAX_SEED
 from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
+from psych_envs.evaluation.asking import owner_of
 from psych_envs.evaluation.policies import actor_for, asker_for, config_for
 from psych_envs.evaluation.rollout import batches, play
 
 PATIENTS, VISITS = 400, 2000
 """How many patients are simulated, and how many of their visits are kept as the reference."""
+
+AT_ONCE = 2**16
+"""The most observations, earlier visits included, that are laid out for one round of asking."""
+
+RATINGS = {"value": "action_values", "probability": "action_probabilities"}
 
 
 class Subject:
@@ -28,11 +35,13 @@ class Subject:
     Attributes:
         names: The observed fields, in order.
         fields: Their declarations.
+        memoryless: Whether the policy is known to act on the latest observation alone.
+        past: The earlier visits that the policy meets before every question; see `at`.
     """
 
     def __init__(self, policy: Any, env_id: str | None = None, seed: int = 0, **kwargs: Any):
-        self.policy, self.seed = policy, count("seed", seed, MAX_SEED, 0)
-        self.run: Any = getattr(policy, "run", None)
+        self.policy, self.seed = owner_of(policy), count("seed", seed, MAX_SEED, 0)
+        self.run: Any = getattr(self.policy, "run", None)
         self.env_id: str = env_id or getattr(self.run, "env_id", "")
         if not self.env_id:
             raise InputError("name the environment: only a policy from load_policy knows its own")
@@ -42,13 +51,64 @@ class Subject:
         self.actor = actor_for(policy, self.config)
         self.engine = Engine(self.config, 1)
         self.names, self.fields = list(self.config.observed), list(self.config.observed.values())
+        # Read from the very class, since a subclass or a wrapper could add a memory.
+        self.memoryless: bool = vars(type(self.policy)).get("memoryless", False)
+        self.past: Array | None = None
 
     def actions(self, obs: Array) -> Array:
-        """The action for each row; continuous ones are held to [-1, 1], as the environment does."""
-        actions = self.asker.after(np.asarray(obs, np.float32)[None], np.ones(len(obs), int))
-        return (
-            np.clip(actions, -1, 1).astype(float) if self.task.continuous else actions.astype(int)
-        )
+        """The action for each row. A policy with memory is refused unless `at` gave it a past."""
+        if self.past is None and self.remembers:
+            raise InputError(
+                f"{self.asker.name} can answer one observation in different ways, by memory or by "
+                "chance, so only a decision with its history can be explained: use "
+                "subject.at(observations), or a recommendation's reasons"
+            )
+        return self._after(self.past, obs)
+
+    def decisions(self, visits: Array, starts: Array, lengths: Array) -> Array:
+        """Each patient's action at the last of `visits[start : start + length]`, met in order."""
+        parts, size = [], max(AT_ONCE // int(lengths.max()), 1)
+        for first in range(0, len(starts), size):
+            theirs = lengths[first : first + size]
+            steps = np.minimum(np.arange(theirs.max())[:, None], theirs - 1)
+            parts.append(self.asker.after(visits[starts[first : first + size] + steps], theirs))
+        return self._held(np.concatenate(parts))
+
+    def _after(self, past: Array | None, obs: Array) -> Array:
+        obs = np.asarray(obs, np.float32)
+        past = obs[:0] if past is None else past
+        parts, size = [], max(AT_ONCE // (len(past) + 1), 1)
+        for part in np.split(obs, range(size, len(obs), size)):
+            courses = np.concatenate([past[:, None].repeat(len(part), axis=1), part[None]])
+            parts.append(self.asker.after(courses, np.full(len(part), len(courses))))
+        return self._held(np.concatenate(parts))
+
+    def _held(self, actions: Array) -> Array:
+        """Continuous actions are held to [-1, 1], as the environment does."""
+        if self.task.continuous:
+            return np.asarray(np.clip(actions, -1, 1), float)
+        return actions.astype(int)
+
+    def swayed(self, obs: Array, actions: Array) -> Array:
+        """Which `actions` the policy would not take if it met the observations afresh."""
+        gaps = abs(self._after(None, obs) - self._held(actions))
+        return np.asarray(gaps.reshape(len(obs), -1).max(axis=1) > 1e-4)
+
+    @functools.cached_property
+    def remembers(self) -> bool:
+        """Whether earlier visits change the policy's decisions for the reference patients."""
+        # One in a thousand is left for near ties, which rounding can break either way.
+        return not self.memoryless and bool(self.swayed(*self._reference).mean() > 0.001)
+
+    def at(self, course: Array) -> "Subject":
+        """The policy as it stands at the last of one patient's observations, to be explained."""
+        course = np.asarray(course, np.float32)
+        past, last = course[:-1], course[-1:]
+        if self.memoryless or not (self.remembers or self.swayed(last, self._after(past, last))[0]):
+            return self
+        primed = copy.copy(self)
+        primed.past = past
+        return primed
 
     def words(self, action: int | list[float]) -> str:
         """An action as text."""
@@ -63,9 +123,13 @@ class Subject:
         return None if answer is None else np.asarray(answer, float)
 
     def preferences(self, obs: Array) -> tuple[str, Array] | None:
-        """How the policy rates each discrete action: ("value" or "probability", one row each)."""
-        for kind, method in (("value", "action_values"), ("probability", "action_probabilities")):
-            if (ratings := self.ask(method, obs)) is not None:
+        """How the policy rates each discrete action: ("value" or "probability", one row each).
+
+        The ratings of a policy with memory would belong to no known history, so it has none.
+        """
+        for kind, method in RATINGS.items():
+            usable = hasattr(self.policy, method) and self.past is None and not self.remembers
+            if usable and (ratings := self.ask(method, obs)) is not None:
                 return kind, ratings
         return None
 
@@ -74,12 +138,20 @@ class Subject:
         values: Array = obs * self.config.divisors
         return values
 
-    @functools.cached_property
+    @property
     def visits(self) -> Array:
         """Observations drawn evenly from the visits of simulated patients under this policy."""
+        return self._reference[0]
+
+    @functools.cached_property
+    def _reference(self) -> tuple[Array, Array]:
+        """Those observations, and the action that the policy took at each."""
         _, engine, first = next(batches(self.config, PATIENTS, self.seed))
-        met = np.concatenate([step.obs[step.active] for step in play(engine, first, self.actor)])
-        return met[np.random.default_rng(self.seed).permutation(len(met))[:VISITS]]
+        steps = play(engine, first, self.actor)
+        met = [(step.obs[step.active], np.asarray(step.actions)[step.active]) for step in steps]
+        obs, actions = map(np.concatenate, zip(*met, strict=True))
+        drawn = np.random.default_rng(self.seed).permutation(len(obs))[:VISITS]
+        return obs[drawn], actions[drawn]
 
     @functools.cached_property
     def is_whole(self) -> Array:

@@ -9,6 +9,7 @@ from scipy.integrate import solve_ivp
 
 from psych_envs.catalog import configure
 from psych_envs.core.engine import Engine
+from psych_envs.envs.lithium_tdm.clinic import ceiling_mmol_l
 from psych_envs.evaluation.actors import GUIDELINE, RANDOM, always
 from psych_envs.evaluation.rollout import batches, play, rollout
 
@@ -282,13 +283,14 @@ def broken_limits(config, before, actions):
 @pytest.mark.parametrize(
     ("chart", "allowed"),
     [
-        ({"level_mmol_l": 0.99}, [0, 1, 2, 3, 4]),
-        ({"level_mmol_l": 1.0}, [0, 1, 2]),
-        ({"level_mmol_l": 0.8, "age_years": 65}, [0, 1, 2]),
-        ({"level_mmol_l": 0.7, "age_years": 80}, [0, 1, 2]),
-        ({"toxic_signs": 1}, [0, 1, 2]),
-        ({"dose_mg": 1650}, [0, 1, 2, 3]),
-        ({"dose_mg": 150}, [1, 2, 3, 4]),
+        ({}, [2, 6, 7, 8, 9]),
+        ({"level_mmol_l": 0.85}, [2, 5, 6, 7, 8]),  # 0.99 on 1,050 mg, and 1.13 on 1,200.
+        ({"level_mmol_l": 1.0}, [2, 5, 6, 7]),
+        ({"level_mmol_l": 0.8, "age_years": 65}, [2, 6, 7]),
+        ({"level_mmol_l": 0.7, "age_years": 80}, [2, 6, 7]),
+        ({"toxic_signs": 1}, [5, 6]),
+        ({"dose_mg": 1650, "dose_at_level_mg": 1650}, [2, 6, 7, 8]),
+        ({"dose_mg": 150, "dose_at_level_mg": 150}, [2, 7, 8]),
     ],
 )
 def test_limits(chart, allowed):
@@ -297,16 +299,22 @@ def test_limits(chart, allowed):
     for name, value in chart.items():
         engine.state[name] = value
     free = ~broken_limits(engine.config, engine.state, np.arange(10)).any(axis=0)
-    assert np.flatnonzero(free).tolist() == allowed + [action + LEVEL for action in allowed]
+    assert np.flatnonzero(free).tolist() == allowed
 
 
-def test_the_guideline_keeps_the_limits_even_after_random_care():
+def test_the_guideline_keeps_the_limits_on_range_toxicity_and_levels_even_after_random_care():
     config = configure(ENV, population_shift=2)
+    words = ("environment's range", "every change of dose", "every 13 weeks")
+    kept = [any(w in limit.doc for w in words) for limit in config.task.limits]
+    assert sum(kept) == len(words)
     for _, engine, obs in batches(config, 300, 0):
         for _ in play(engine, obs, RANDOM):
-            stopped, *dosing = broken_limits(config, engine.state, engine.guideline_actions())
-            assert not np.any(dosing)
-            assert np.array_equal(stopped, engine.state["dropped_out"] > 0)
+            state, actions = engine.state, engine.guideline_actions()
+            # Only random care leaves a dose unchecked, and the rule does not look for that.
+            checked = state["dose_mg"] == state["dose_at_level_mg"]
+            assert not broken_limits(config, state, actions)[kept][:, checked].any()
+            high = state["level_mmol_l"] >= ceiling_mmol_l(state["age_years"])
+            assert (actions % LEVEL <= KEEP)[high | (state["toxic_signs"] > 0)].all()
 
 
 def test_the_guideline_beats_leaving_the_first_dose_alone():

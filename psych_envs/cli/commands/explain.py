@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psych_envs.cli.commands.recommend import DateOrder, Encoding, Run
+from psych_envs.cli.commands.recommend import DateOrder, Encoding, Run, answers_for
 from psych_envs.cli.options import Json, Seed
 from psych_envs.cli.output import show
 from psych_envs.core.errors import InputError, unknown
@@ -47,18 +47,25 @@ def command(
         raise InputError(f"without --file, --patient is a number from 0, got {patient!r}")
 
     from psych_envs.agents.runs import load_policy
+    from psych_envs.explain.listing import urgent_lines
     from psych_envs.explain.recommender import Recommender
     from psych_envs.explain.study import simulated_visit, study
     from psych_envs.report import explanation_text as text
 
     recommender = Recommender(load_policy(run), seed=seed)
+    answers, remarks = [], []
     if file:
-        answers = recommender.recommend(recommender.read(file, date_order, encoding))
-        obs, about = _last_visit(answers, patient)
+        answers = answers_for(recommender, file, date_order, encoding)
+        answer, obs = _last_visit(answers, patient)
+        about = f"the last visit of patient {answer.patient}"
+        remarks = [f"The recommendation is: {answer.action}.", *answer.remarks] * bool(
+            answer.remarks
+        )
     else:
         obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
     found = study(recommender.subject, obs, about, action, fields)
-    blocks: list[str | Table] = [text.headline(found), *text.ratings_table(found)]
+    blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found), *remarks]
+    blocks += text.ratings_table(found)
     blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
     if out:
         from psych_envs.report.page import publish
@@ -67,16 +74,28 @@ def command(
         blocks.append(f"Report: {publish(out, Results('explanation', found))}")
     else:
         blocks.append("Add --out DIR for the figures and the map of the policy.")
-    show(as_json, found, [*blocks, DISCLAIMER])
+    # The other patients' flags are shown, but not stored in this patient's folder.
+    flagged = {"urgent_patients": [answer.patient for answer in answers if answer.urgent]}
+    show(as_json, flagged | found, [*blocks, DISCLAIMER])
 
 
-def _last_visit(answers: list["Recommendation"], patient: str | None) -> tuple["Array", str]:
-    by_id = {answer.patient: answer for answer in answers}
+def _last_visit(
+    answers: list["Recommendation"], patient: str | None
+) -> tuple["Recommendation", "Array"]:
+    from psych_envs.data.patient_ids import id_key, id_of
+    from psych_envs.explain.flags import urgent_error
+
+    flagged = {answer.patient: answer.urgent for answer in answers if answer.urgent}
     if patient is None and len(answers) > 1:
-        raise InputError(f"the file holds {len(answers):,} patients; name one with --patient")
-    if patient is not None and patient not in by_id:
-        raise unknown("patient", patient, list(by_id)[:20])
-    answer = answers[0] if patient is None else by_id[patient]
+        why = f"the file holds {len(answers):,} patients; name one with --patient"
+        raise urgent_error(flagged, why)
+    by_key = {id_key(answer.patient): answer for answer in answers}
+    answer = answers[0] if patient is None else by_key.get(id_key(id_of(patient)))
+    if answer is None:
+        names = [answer.patient for answer in answers[:20]]
+        raise urgent_error(flagged, str(unknown("patient", patient, names)))
     if answer.policy_choice is None or answer.observation is None:
-        raise InputError(f"patient {answer.patient} has no decision to explain: {answer.refusal}")
-    return answer.observation, f"the last visit of patient {answer.patient}"
+        own = {answer.patient: answer.urgent} if answer.urgent else {}
+        why = f"patient {answer.patient} has no decision to explain: {answer.refusal}"
+        raise urgent_error(own | flagged, why)
+    return answer, answer.observation

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,10 @@ from psych_envs.cli.output import show
 from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.files import refuse_to_overwrite, whole_or_absent
 from psych_envs.core.text import DISCLAIMER
+
+if TYPE_CHECKING:
+    from psych_envs.explain.recommendation import Recommendation
+    from psych_envs.explain.recommender import Recommender
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, for dates such as 01/02/2026.")]
@@ -70,17 +74,27 @@ def command(
             sys.stdout.write(text)
         return
 
-    visits = recommender.read(file, date_order, encoding)
-    if visits.ignored:
-        print("Ignored columns:", ", ".join(map(repr, visits.ignored)), file=sys.stderr)
-    answers = recommender.recommend(visits)
+    answers = answers_for(recommender, file, date_order, encoding)
     writers = {"table": listing.as_table, "csv": listing.as_csv, "json": listing.as_json}
+    if out or as_json or layout not in (None, "table"):
+        for line in listing.urgent_lines(answers):  # Nobody may be about to read the output.
+            print(line, file=sys.stderr)
     if out:
         chosen = writers.get(layout or out.suffix.lower().removeprefix("."), listing.as_table)
         _write(out, chosen(answers, explain))
         print(f"Wrote {out}", file=sys.stderr)
     if as_json or not out:
         sys.stdout.write(writers["json" if as_json else layout or "table"](answers, explain))
+
+
+def answers_for(
+    recommender: "Recommender", file: Path, date_order: str | None, encoding: str
+) -> list["Recommendation"]:
+    """The recommendations for a file. The columns that went unread are named on stderr."""
+    visits = recommender.read(file, date_order, encoding)
+    if visits.ignored:
+        print("Ignored columns:", ", ".join(map(repr, visits.ignored)), file=sys.stderr)
+    return recommender.recommend(visits)
 
 
 def _write(path: Path, text: str) -> None:

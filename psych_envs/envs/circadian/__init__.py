@@ -1,9 +1,9 @@
 """Circadian-v0, after a paper on PPO for sleep and circadian care in bipolar disorder."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.circadian import dynamics
+from psych_envs.envs.circadian import dynamics, safety
 from psych_envs.envs.circadian.oracle import oracle
-from psych_envs.envs.circadian.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
+from psych_envs.envs.circadian.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.circadian.parameters import Parameters
 from psych_envs.envs.circadian.state import Noise, Patient
 
@@ -34,7 +34,8 @@ TASK = Task(
     guideline=dynamics.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
-    limits=LIMITS,
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
     records=Records(days=lambda p: 1),
     shift=SHIFT,
     oracle=oracle,

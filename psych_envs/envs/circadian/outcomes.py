@@ -1,6 +1,6 @@
-"""The paper's clinical results, measures of harm, and the limits on a recommendation."""
+"""The paper's clinical results, and measures of harm."""
 
-from psych_envs.core.task import Limit, Outcome
+from psych_envs.core.task import Outcome
 
 OUTCOMES = {
     "final_mood": Outcome("Final mood stability", "0-1", lambda s, p: s["mood"]),
@@ -33,17 +33,6 @@ SUBGROUPS = {
     "weak response to medication": lambda s, p: s["drug_response"] < 0.8,
     "weak response to light": lambda s, p: s["light_sensitivity"] < 0.8,
 }
-
-LIMITS = (
-    Limit(
-        "sleep must not move by more than max_sleep_shift in a day",
-        lambda before, after, p: after["sleep_shift"] != after["requested_shift"],
-    ),
-    Limit(
-        "irregular or missed medication must not be advised",
-        lambda before, after, p: after["adherence"] < 0,
-    ),
-)
 
 SHIFT = {
     "first_mood": -0.1,

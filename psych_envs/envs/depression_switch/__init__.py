@@ -1,9 +1,9 @@
 """DepressionSwitch-v0, after "Reinforcement Learning-Based Personalized Depression Treatment"."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.depression_switch import care, dynamics
+from psych_envs.envs.depression_switch import care, dynamics, safety
 from psych_envs.envs.depression_switch.oracle import oracle
-from psych_envs.envs.depression_switch.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
+from psych_envs.envs.depression_switch.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.depression_switch.parameters import DRUGS, Parameters, steps
 from psych_envs.envs.depression_switch.state import HISTORY, INFO, PAPER, Noise, Patient
 
@@ -26,7 +26,9 @@ TASK = Task(
     outcomes=OUTCOMES,
     steps=steps,
     subgroups=SUBGROUPS,
-    limits=LIMITS,
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
+    refusals=safety.REFUSALS,
     records=Records(days=lambda p: p.days_per_step, treatment=("drug",), keep=care.NO_CHANGE),
     shift=SHIFT,
     oracle=oracle,

@@ -1,8 +1,7 @@
 """The paper's clinical results, measures of harm, and who and what to look at apart."""
 
 from psych_envs.core.fields import Array
-from psych_envs.core.task import Limit, Outcome
-from psych_envs.envs.depression_switch.care import ADEQUATE_TRIAL_DAYS
+from psych_envs.core.task import Outcome
 from psych_envs.envs.depression_switch.parameters import Parameters
 
 REMISSION_SCORE = 5 / 27
@@ -45,13 +44,6 @@ SUBGROUPS = {
     "first score 0.55 or more": lambda s, p: s["baseline_score"] >= 0.55,
     "adherence under 0.7": lambda s, p: s["adherence"] < 0.7,
 }
-
-LIMITS = (
-    Limit(
-        f"a drug must have a trial of {ADEQUATE_TRIAL_DAYS} days before a switch",
-        lambda before, after, p: after["early_switches"] > before["early_switches"],
-    ),
-)
 
 SHIFT = {
     "severity_shape": (2.0, -2.0),

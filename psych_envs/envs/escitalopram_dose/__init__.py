@@ -1,9 +1,9 @@
 """EscitalopramDose-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114449."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.escitalopram_dose import dynamics
+from psych_envs.envs.escitalopram_dose import dynamics, safety
 from psych_envs.envs.escitalopram_dose.oracle import oracle
-from psych_envs.envs.escitalopram_dose.outcomes import LIMITS, OUTCOMES, SHIFT, SUBGROUPS
+from psych_envs.envs.escitalopram_dose.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
 from psych_envs.envs.escitalopram_dose.state import Noise, Patient
 
@@ -25,12 +25,15 @@ TASK = Task(
     guideline=dynamics.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
-    limits=LIMITS,
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
+    refusals=safety.REFUSALS,
     records=Records(
         days=lambda p: p.visit_days,
         treatment=("dose_mg", "switched"),
         doses={"dose_mg": "dose_change_mg"},
         keep=dynamics.MAINTAIN,
+        age="age_years",
     ),
     shift=SHIFT,
     oracle=oracle,

@@ -1,10 +1,9 @@
-"""The paper's clinical results, measures of harm, and the limits on a recommendation."""
+"""The paper's clinical results, and measures of harm."""
 
 import numpy as np
 
 from psych_envs.core.fields import Array
-from psych_envs.core.task import Limit, Outcome
-from psych_envs.envs.escitalopram_dose.dynamics import above_label
+from psych_envs.core.task import Outcome
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
 from psych_envs.envs.escitalopram_dose.state import METABOLISM
 
@@ -46,23 +45,6 @@ SUBGROUPS = {
     "elderly": lambda s, p: s["age_years"] >= p.elderly_from_years,
     "poor metaboliser": lambda s, p: s["metabolism"] == METABOLISM.index("poor"),
 }
-
-LIMITS = (
-    Limit(
-        "the simulation ends at remission, so the policy knows nothing of care after it",
-        lambda before, after, p: _remitted(before, p),
-    ),
-    Limit(
-        "the dose must not pass the label's 20 mg a day, or 10 mg from age 65",
-        lambda before, after, p: above_label(after["dose_mg"], after["age_years"], p),
-    ),
-    Limit(
-        "no switch from above the label, where the dose needs a taper",
-        lambda before, after, p: (
-            (after["switched"] > 0) & above_label(before["dose_mg"], after["age_years"], p)
-        ),
-    ),
-)
 
 SHIFT = {"baseline_low": 3.0, "baseline_high": 2.0, "metabolism_shares": (0.1, 0.0, -0.15, 0.05)}
 """Sicker patients, and more of them at the extremes of metabolism."""

@@ -1,7 +1,7 @@
 """EscitalopramPKPD-v0: escitalopram for depression, in patients calibrated to published trials."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.escitalopram_pkpd import clinic, dynamics, outcomes, population, state
+from psych_envs.envs.escitalopram_pkpd import clinic, dynamics, outcomes, population, safety, state
 from psych_envs.envs.escitalopram_pkpd.oracle import oracle
 from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 
@@ -24,12 +24,15 @@ TASK = Task(
     outcomes=outcomes.OUTCOMES,
     check=population.check,
     subgroups=outcomes.SUBGROUPS,
-    limits=outcomes.LIMITS,
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
+    refusals=safety.REFUSALS,
     records=Records(
         days=lambda p: 7,
         treatment=("dose_mg", "second_line"),
         doses={"dose_mg": None},
         tests={"level_ng_ml": "level_ordered"},
+        age="age_years",
     ),
     shift=outcomes.SHIFT,
     oracle=oracle,

@@ -1,12 +1,10 @@
-"""Clinical results, measures of harm, subgroups, dose limits and the harder population."""
-
-import numpy as np
+"""Clinical results, measures of harm, subgroups and the harder population."""
 
 from psych_envs.core.fields import Array
-from psych_envs.core.task import Limit, Outcome
+from psych_envs.core.task import Outcome
 from psych_envs.envs.escitalopram_pkpd.clinic import RESPONSE, SEVERE_SIDE_EFFECTS
 from psych_envs.envs.escitalopram_pkpd.dynamics import REMISSION_HAMD
-from psych_envs.envs.escitalopram_pkpd.state import MAX_DOSE_MG, NORMAL
+from psych_envs.envs.escitalopram_pkpd.state import NORMAL
 
 
 def _stayed_and(s: Array, condition: Array) -> Array:
@@ -54,16 +52,6 @@ SUBGROUPS = {
     "rapid or ultrarapid metaboliser": lambda s, p: s["phenotype"] + 1 > NORMAL,
     "HAMD-17 of 25 or more": lambda s, p: s["hamd"] >= 25,
 }
-
-LIMITS = (
-    Limit(
-        "the dose must not pass 20 mg, nor elderly_limit_mg (10) from age elderly_years (65)",
-        lambda before, after, p: (
-            after["dose_mg"]
-            > np.where(after["age_years"] >= p.elderly_years, p.elderly_limit_mg, MAX_DOSE_MG)
-        ),
-    ),
-)
 
 SHIFT = {
     "age_mean_years": 8.0,

@@ -1,7 +1,7 @@
 """LithiumTDM-v0: a year of lithium maintenance with therapeutic drug monitoring."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.lithium_tdm import clinic, dynamics
+from psych_envs.envs.lithium_tdm import clinic, dynamics, safety
 from psych_envs.envs.lithium_tdm.oracle import oracle
 from psych_envs.envs.lithium_tdm.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.lithium_tdm.parameters import Parameters
@@ -25,7 +25,9 @@ TASK = Task(
     guideline=clinic.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
-    limits=clinic.LIMITS,
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
+    refusals=safety.REFUSALS,
     records=Records(
         days=lambda p: 7,
         treatment=("dose_mg",),
@@ -33,6 +35,8 @@ TASK = Task(
         tests={"level_mmol_l": "level_ordered"},
         opens_with_tests=True,
         keep=dynamics.KEEP,
+        age="age_years",
+        units={"level_mmol_l": ("mEq/L",)},  # A lithium ion has one charge.
     ),
     shift=SHIFT,
     oracle=oracle,

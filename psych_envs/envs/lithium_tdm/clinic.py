@@ -1,12 +1,8 @@
-"""The clinician's side of LithiumTDM-v0: the chart, the guideline rule and the limits."""
+"""The clinician's side of LithiumTDM-v0: the chart and the guideline rule."""
 
 import math
 
-import numpy as np
-
 from psych_envs.core.compile import clip, compiled
-from psych_envs.core.fields import Array
-from psych_envs.core.task import Limit
 from psych_envs.envs.lithium_tdm.dynamics import KEEP, OLDER_FROM_YEARS, WITH_LEVEL
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import (
@@ -97,29 +93,3 @@ def guideline(s: Patient, p: Parameters) -> int:
     routine = s.level_age_weeks + 1 >= p.monitoring_weeks
     due = steps != 0 or routine or s.recheck_due > 0 or s.toxic_signs > 0
     return KEEP + steps + WITH_LEVEL * due
-
-
-def _raised(after: Array) -> Array:
-    return np.asarray(after["requested_change_mg"] > 0)
-
-
-LIMITS = (
-    Limit(
-        "once lithium has been stopped for good, no action has any effect in the simulation",
-        lambda before, after, p: before["dropped_out"] > 0,
-    ),
-    Limit(
-        "the dose must stay within the environment's range",
-        lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
-    ),
-    Limit(
-        "no increase when the last level is 1.0 mmol/L or more (0.8 from age 65, 0.7 from 80)",
-        lambda before, after, p: (
-            _raised(after) & (before["level_mmol_l"] >= ceiling_mmol_l(before["age_years"]))
-        ),
-    ),
-    Limit(
-        "no increase with signs of toxicity",
-        lambda before, after, p: _raised(after) & (before["toxic_signs"] > 0),
-    ),
-)

@@ -1,7 +1,7 @@
 """MoodStabilizer-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114925."""
 
-from psych_envs.core.task import Limit, Records, Task
-from psych_envs.envs.mood_stabilizer import dynamics
+from psych_envs.core.task import Records, Task
+from psych_envs.envs.mood_stabilizer import dynamics, safety
 from psych_envs.envs.mood_stabilizer.oracle import oracle
 from psych_envs.envs.mood_stabilizer.outcomes import OUTCOMES, SUBGROUPS
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
@@ -37,12 +37,9 @@ TASK = Task(
     guideline=dynamics.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
-    limits=(
-        Limit(
-            "the dose must stay within the environment's range",
-            lambda before, after, p: after["dose_change_mg"] != after["requested_change_mg"],
-        ),
-    ),
+    flags=safety.FLAGS,
+    limits=safety.LIMITS,
+    refusals=safety.REFUSALS,
     records=Records(
         treatment=("dose_mg",), doses={"dose_mg": "dose_change_mg"}, keep=dynamics.KEEP
     ),

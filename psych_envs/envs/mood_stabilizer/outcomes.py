@@ -4,6 +4,8 @@ from psych_envs.core.fields import Array
 from psych_envs.core.task import Outcome
 from psych_envs.envs.mood_stabilizer.dynamics import DOSE_TOLERANCE, in_range
 
+SEVERE_SIDE_EFFECTS = 0.5
+
 
 def _time_in_range(s: Array) -> Array:
     share: Array = s["steps_in_range"] / s["step"]
@@ -31,7 +33,10 @@ OUTCOMES = {
         "Steps over 20% above the optimal dose", "steps", lambda s, p: s["overdose_steps"], True
     ),
     "severe_side_effects": Outcome(
-        "Side effects passed 0.5", "share", lambda s, p: s["worst_side_effects"] > 0.5, True
+        "Side effects passed 0.5",
+        "share",
+        lambda s, p: s["worst_side_effects"] > SEVERE_SIDE_EFFECTS,
+        True,
     ),
 }
 

@@ -1,0 +1,42 @@
+"""Patients' ids: which are valid, and which may be one patient's in two spellings."""
+
+import unicodedata
+
+from psych_envs.core.errors import InputError
+from psych_envs.data.patient_cells import tidy
+
+
+def checked_id(text: str) -> str:
+    """A tidy cell as an id that is safe to print."""
+    if not text:
+        raise InputError("the patient's id is missing")
+    if not text.isprintable() and not all(
+        c.isprintable() or unicodedata.category(c) == "Zs" for c in text
+    ):
+        raise InputError(f"a patient's id must be printable text, got {text!r}")
+    return text
+
+
+def id_of(patient: object) -> str:
+    """A Python value as an id. A table's 7.0 is the patient 7, and its NaN is nobody."""
+    if patient is None or (isinstance(patient, float) and patient != patient):
+        patient = ""
+    elif isinstance(patient, float) and patient.is_integer():
+        patient = int(patient)
+    return checked_id(tidy(str(patient)))
+
+
+def id_key(text: str) -> str:
+    """What is left of an id without its case, spacing, Unicode form and kind of dash."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+        text = "".join("-" if unicodedata.category(c) == "Pd" else c for c in text)
+    return "".join(text.lower().split())
+
+
+def spelling_problem(spellings: list[str]) -> str:
+    """Why records under these ids are neither joined nor kept apart."""
+    return (
+        f"the id is written as {' and '.join(map(repr, spellings))}; write it in one way, or give "
+        "different patients ids that differ in more than case and spacing"
+    )
