@@ -12,6 +12,7 @@ LEVEL = "level_mmol_l"
 TWINS = [
     ("bed 4", "Bed 4"),
     ("bed 4", "bed4"),
+    ("bed 4", "bed 4."),
     ("bed 4", "bed  4"),
     ("bed 4", "bed\xa04"),
     ("bed 4", "bed\u20094"),

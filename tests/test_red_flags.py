@@ -165,6 +165,12 @@ def test_the_policy_is_not_asked_about_a_flagged_patient(write):
     assert is_urgent(recommender.recommend(write(records))[0], "1.5")
 
 
+@pytest.mark.parametrize("action", [-1, 10, 2.5])
+def test_a_policys_bad_action_is_an_error_that_names_the_flagged(action, write):
+    with pytest.raises(InputError, match=r"^URGENT: Toxic .* from 0 to 9"):
+        Recommender(lambda obs: action, LITHIUM).recommend(write(ward()))
+
+
 def test_a_faulty_visits_flag_is_kept_until_that_value_is_corrected_or_forgotten():
     recommender, (first, second, third) = constant(LITHIUM), course(LITHIUM, {}, {}, {})
     recommender.visit(first)

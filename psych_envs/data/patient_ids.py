@@ -27,16 +27,16 @@ def id_of(patient: object) -> str:
 
 
 def id_key(text: str) -> str:
-    """What is left of an id without its case, spacing, Unicode form and kind of dash."""
+    """What is left of an id without case, spacing, Unicode form, kind of dash or a stray stop."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = "".join("-" if unicodedata.category(c) == "Pd" else c for c in text)
-    return "".join(text.lower().split())
+    return "".join(text.lower().split()).rstrip(".,;:")
 
 
 def spelling_problem(spellings: list[str]) -> str:
     """Why records under these ids are neither joined nor kept apart."""
     return (
         f"the id is written as {' and '.join(map(repr, spellings))}; write it in one way, or give "
-        "different patients ids that differ in more than case and spacing"
+        "different patients ids that differ in more than case, spacing or a final stop"
     )

@@ -1,5 +1,6 @@
 """Finding red flags in records as they stand, however faulty they are."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from psych_envs.core.task import Flag, Reading
 from psych_envs.data.patient_columns import DATE, STEP, Visits
 from psych_envs.explain.charts import SAME, Charts
 from psych_envs.explain.history import late_dates
-from psych_envs.explain.recommendation import urgent_line
+from psych_envs.explain.recommendation import Recommendation, urgent_line
 
 EXPLAINED = 10
 """For how many flagged patients an error gives the reasons. It names them all."""
@@ -127,3 +128,13 @@ def urgent_error(flagged: Mapping[str, str], cause: str) -> InputError:
     if others := patients[EXPLAINED:]:
         lines.append(f"URGENT too: {', '.join(others)}")
     return InputError(". ".join([*lines, f"Besides, {cause}"]) if lines else cause)
+
+
+@contextlib.contextmanager
+def errors_led_by(answers: Iterable[Recommendation]) -> Iterator[None]:
+    """Put the flagged patients among `answers` ahead of any error that keeps them from view."""
+    try:
+        yield
+    except InputError as error:
+        flagged = {answer.patient: answer.urgent for answer in answers if answer.urgent}
+        raise urgent_error(flagged, str(error)) from error

@@ -15,7 +15,7 @@ from psych_envs.data.patient_ids import id_key, id_of, spelling_problem
 from psych_envs.explain.adviser import Adviser
 from psych_envs.explain.case import Case
 from psych_envs.explain.charts import Charts
-from psych_envs.explain.flags import urgent_by_patient, urgent_error
+from psych_envs.explain.flags import errors_led_by, urgent_by_patient, urgent_error
 from psych_envs.explain.history import replay
 from psych_envs.explain.recommendation import Recommendation
 from psych_envs.explain.subject import Subject
@@ -125,5 +125,6 @@ class Recommender:
             answers[i].refusal = spelling_problem(spellings)
         for number, part in enumerate(visits.batches(BATCH)):
             history = replay(self._keeper, part, with_course=self._with_course)
-            self._adviser.advise(answers[number * BATCH : (number + 1) * BATCH], history)
+            with errors_led_by(answers):
+                self._adviser.advise(answers[number * BATCH : (number + 1) * BATCH], history)
         return answers

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from psych_envs.core.actions import checked_actions
 from psych_envs.core.config import MAX_SEED
 from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
@@ -85,9 +86,8 @@ class Subject:
 
     def _held(self, actions: Array) -> Array:
         """Continuous actions are held to [-1, 1], as the environment does."""
-        if self.task.continuous:
-            return np.asarray(np.clip(actions, -1, 1), float)
-        return actions.astype(int)
+        actions = checked_actions(1 * actions, self.task, (len(actions),))  # True counts as 1.
+        return np.clip(actions, -1, 1) if self.task.continuous else actions
 
     def swayed(self, obs: Array, actions: Array) -> Array:
         """Which `actions` the policy would not take if it met the observations afresh."""

@@ -47,23 +47,24 @@ def command(
         raise InputError(f"without --file, --patient is a number from 0, got {patient!r}")
 
     from psych_envs.agents.runs import load_policy
+    from psych_envs.explain.flags import errors_led_by
     from psych_envs.explain.listing import urgent_lines
     from psych_envs.explain.recommender import Recommender
     from psych_envs.explain.study import simulated_visit, study
     from psych_envs.report import explanation_text as text
 
     recommender = Recommender(load_policy(run), seed=seed)
-    answers, remarks = [], []
-    if file:
-        answers = answers_for(recommender, file, date_order, encoding)
-        answer, obs = _last_visit(answers, patient)
-        about = f"the last visit of patient {answer.patient}"
-        remarks = [f"The recommendation is: {answer.action}.", *answer.remarks] * bool(
-            answer.remarks
-        )
-    else:
-        obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
-    found = study(recommender.subject, obs, about, action, fields)
+    answers = answers_for(recommender, file, date_order, encoding) if file else []
+    remarks = []
+    with errors_led_by(answers):
+        if file:
+            answer, obs = _last_visit(answers, patient)
+            about = f"the last visit of patient {answer.patient}"
+            if answer.remarks:
+                remarks = [f"The recommendation is: {answer.action}.", *answer.remarks]
+        else:
+            obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
+        found = study(recommender.subject, obs, about, action, fields)
     blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found), *remarks]
     blocks += text.ratings_table(found)
     blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
@@ -83,19 +84,13 @@ def _last_visit(
     answers: list["Recommendation"], patient: str | None
 ) -> tuple["Recommendation", "Array"]:
     from psych_envs.data.patient_ids import id_key, id_of
-    from psych_envs.explain.flags import urgent_error
 
-    flagged = {answer.patient: answer.urgent for answer in answers if answer.urgent}
     if patient is None and len(answers) > 1:
-        why = f"the file holds {len(answers):,} patients; name one with --patient"
-        raise urgent_error(flagged, why)
+        raise InputError(f"the file holds {len(answers):,} patients; name one with --patient")
     by_key = {id_key(answer.patient): answer for answer in answers}
     answer = answers[0] if patient is None else by_key.get(id_key(id_of(patient)))
     if answer is None:
-        names = [answer.patient for answer in answers[:20]]
-        raise urgent_error(flagged, str(unknown("patient", patient, names)))
+        raise unknown("patient", patient, [answer.patient for answer in answers[:20]])
     if answer.policy_choice is None or answer.observation is None:
-        own = {answer.patient: answer.urgent} if answer.urgent else {}
-        why = f"patient {answer.patient} has no decision to explain: {answer.refusal}"
-        raise urgent_error(own | flagged, why)
+        raise InputError(f"patient {answer.patient} has no decision to explain: {answer.refusal}")
     return answer, answer.observation

@@ -76,8 +76,8 @@ def command(
 
     answers = answers_for(recommender, file, date_order, encoding)
     writers = {"table": listing.as_table, "csv": listing.as_csv, "json": listing.as_json}
-    if out or as_json or layout not in (None, "table"):
-        for line in listing.urgent_lines(answers):  # Nobody may be about to read the output.
+    if out or as_json or explain or layout not in (None, "table"):
+        for line in listing.urgent_lines(answers):  # The output may go unread, or fail.
             print(line, file=sys.stderr)
     if out:
         chosen = writers.get(layout or out.suffix.lower().removeprefix("."), listing.as_table)

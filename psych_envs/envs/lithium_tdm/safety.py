@@ -11,7 +11,7 @@ from psych_envs.envs.lithium_tdm.dynamics import RANGE_LOW
 from psych_envs.envs.lithium_tdm.parameters import NICE, Parameters
 from psych_envs.envs.lithium_tdm.state import MANIC, TOP_GRADE
 
-ISBD = "published (Nolen 2019)"
+ISBD = "published (the ceilings are from Nolen 2019)"
 GLASGOW = "NHS Greater Glasgow and Clyde 2019"
 
 TOXIC_MMOL_L, USUAL_TOP_MMOL_L = 1.5, 0.8
