@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from psych_envs import InputError
 from psych_envs.catalog import configure
 from psych_envs.core.engine import Engine, spread_seed
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.exploration import BoxExploration, DiscreteExploration
-from psych_envs.evaluation.actors import always
+from psych_envs.evaluation.actors import Actor, always
 
 MOOD = "MoodStabilizer-v0"
 
@@ -86,3 +87,28 @@ def test_confounded_actions_follow_the_trait_and_both_probabilities_are_calibrat
     top = data["actions"][first] == 4
     assert np.mean(top / data["action_probabilities"][first]) == pytest.approx(1, abs=0.06)
     assert np.mean(top / data["observed_probabilities"][first]) > 1.6
+
+
+@pytest.mark.parametrize("behaviour", [(0,), (0.3,), (0.3, 1.5)])
+@pytest.mark.parametrize("env_id", [MOOD, "CircadianHeterogeneous-v0"])
+def test_one_patient_at_a_time_explores_exactly_as_a_batch_does(env_id, behaviour, monkeypatch):
+    monkeypatch.setattr("psych_envs.data.behaviour.PILOT_PATIENTS", 200)
+
+    def rule(obs):  # Its continuous advice is often outside the range.
+        return (obs[..., 5] * 1000).astype(int) % 5 if env_id == MOOD else obs[..., :4] * 3 - 1.5
+
+    batched = Actor("batched", lambda engine: rule)
+    alone, together = (
+        played(policy, env_id, 60, *behaviour, dropout_rate=0.1)[0] for policy in (rule, batched)
+    )
+    for name, values in together.items():
+        np.testing.assert_array_equal(alone[name], values, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "advice"),
+    [(MOOD, -1), (MOOD, 5), (MOOD, 2.5), (MOOD, True), ("Circadian-v0", [0, 0, np.inf, 0])],
+)
+def test_bad_advice_is_refused_even_where_exploration_would_overrule_it(env_id, advice):
+    with pytest.raises(InputError, match="an action must be"):
+        played(lambda obs: advice, env_id, 3, 1.0)

@@ -68,23 +68,24 @@ class Behaviour:
 
         def advise(obs: Array) -> Array:
             # A copy, since a policy that scales its input in place would spoil the record.
-            return self._held(checked_actions(act(obs.copy()), task, (engine.size,)))
+            advice = checked_actions(act(obs.copy()), task, (engine.size,))
+            return advice.clip(-1, 1) if task.continuous else advice
 
         return advise
 
-    def _held(self, advice: Array) -> Array:
-        return advice.clip(-1, 1) if self.config.task.continuous else advice
-
-    def _exploring(self, high: Array) -> Choose:
-        return lambda engine, who, advice: self.noise.draw(engine, self._held(advice), high[who])
+    def _exploring(self, engine: Engine, high: Array) -> Choose:
+        return Choose(
+            lambda advice: self.noise.draw(engine, advice, high),
+            lambda: self.noise.singly(engine, high),
+        )
 
     def actor(self) -> Actor:
         """This behaviour as evaluation takes it."""
 
         def start(engine: Engine) -> Act:
-            choose, everyone = self._exploring(self._high(engine)), np.arange(engine.size)
+            choose = self._exploring(engine, self._high(engine))
             advise = self.advisor(engine, choose)
-            return lambda obs: choose(engine, everyone, advise(obs))
+            return lambda obs: choose.together(advise(obs))
 
         return Actor(self.name, start)
 
@@ -102,7 +103,7 @@ class Behaviour:
 
     def _play(self, engine: Engine, obs: Array) -> tuple[Columns, Array]:
         high = self._high(engine)
-        columns = record(engine, obs, self.advisor, self._exploring(high))
+        columns = record(engine, obs, self.advisor, self._exploring(engine, high))
         return columns, high[columns["episodes"]]
 
     def _high(self, engine: Engine) -> Array:

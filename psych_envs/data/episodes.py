@@ -29,11 +29,11 @@ def record(
         advisor: Starts the policy, whose wishes are kept as `advice`.
         choose: From that advice, the actions to take.
     """
-    advice, advise, everyone = [], advisor(engine, choose), np.arange(engine.size)
+    advice, advise = [], advisor(engine, choose)
 
     def act(obs: Array) -> Array:
         advice.append(advise(obs))
-        return choose(engine, everyone, advice[-1])
+        return choose.together(advice[-1])
 
     steps = list(play(engine, obs, Actor("recorded", lambda engine: act)))
     active, before, actions, rewards, terminated, truncated, after, info = zip(*steps, strict=True)

@@ -12,8 +12,22 @@ from psych_envs.core.fields import Array
 Act = Callable[[Array], Array]
 """From a batch's observations, its actions."""
 
-Choose = Callable[[Engine, Array, Array], Array]
-"""From an engine, its patients' places in the batch and a policy's advice, the actions taken."""
+ChooseOne = Callable[[int, int, Any], Any]
+"""From a patient's place in the batch, the step and valid advice as plain numbers, the action."""
+
+
+@dataclass(frozen=True)
+class Choose:
+    """What is done with a policy's advice in one batch, which has just been reset.
+
+    Attributes:
+        together: From the whole batch's advice at its present step, the actions taken.
+        singly: Makes the function that does the same for one patient at any step. It is called at
+            every visit, where NumPy's overhead would be most of the time.
+    """
+
+    together: Callable[[Array], Array]
+    singly: Callable[[], ChooseOne]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A policy with memory must meet whole episodes in order, and wrappers need a `gym
 patient's luck depends on nothing but their key, so the batch can then repeat the actions exactly.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +13,10 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from psych_envs.adapters.single import PsychEnv
-from psych_envs.core.actions import checked_actions
 from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
-from psych_envs.evaluation.actors import Act, Choose
+from psych_envs.evaluation.actors import Act, Choose, ChooseOne
 from psych_envs.evaluation.asking import Asker
 
 Env = gymnasium.Env[Any, Any]
@@ -28,11 +28,12 @@ SIDE_BY_SIDE = 128
 class _StandIn(PsychEnv):
     """Resets to patient `place` of a batch, and notes the advice that reaches them."""
 
-    def __init__(self, batch: Engine, first: tuple[Array, Array], choose: Choose | None) -> None:
+    def __init__(self, batch: Engine, first: tuple[Array, Array], choose: ChooseOne | None) -> None:
         super().__init__(**batch.config.keywords | {"cohort": None})
         self.place = 0
         self.advice: list[Any] = []
         self._first, self._choose = first, choose
+        self._choices = len(self.config.task.actions)
         self._rows = list(zip(self.engine.rows(), batch.rows(), strict=True))
 
     def reset(self, **_: Any) -> tuple[Array, dict[str, Any]]:
@@ -43,11 +44,22 @@ class _StandIn(PsychEnv):
         return obs[self.place].copy(), self._as_dict(*info[:, self.place].tolist())
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        step = len(self.advice)
         self.advice.append(action if self._box_shape is None else np.array(action))
         if self._choose:
-            advice = checked_actions([action], self.config.task, (1,))
-            action = self._choose(self.engine, np.array([self.place]), advice)[0]
+            action = self._choose(self.place, step, self._plain(self.advice[step]))
         return super().step(action)
+
+    def _plain(self, advice: Any) -> Any:
+        """Advice as an int or a list of floats. Usual advice skips the slow full check."""
+        if self._box_shape is None:
+            if type(advice) in (int, np.int64) and 0 <= advice < self._choices:
+                return advice
+        elif advice.shape == self._box_shape and advice.dtype.kind == "f":
+            values = advice.tolist()
+            if math.isfinite(sum(values)):
+                return values
+        return self._checked(advice).tolist()
 
 
 def rehearse(engine: Engine, asker: Asker, wrapper: Wrapper | None, choose: Choose | None) -> Act:
@@ -58,7 +70,8 @@ def rehearse(engine: Engine, asker: Asker, wrapper: Wrapper | None, choose: Choo
     """
     config, first = engine.config, engine.reset(mask=np.zeros(engine.size, bool))
     width = min(SIDE_BY_SIDE, engine.size) if asker.takes_one is False else 1
-    patients = [_StandIn(engine, first, choose) for _ in range(width)]
+    choose_one = choose.singly() if choose else None
+    patients = [_StandIn(engine, first, choose_one) for _ in range(width)]
     envs = [wrapper(patient) if wrapper else patient for patient in patients]
     shape = (config.steps, engine.size, *(patients[0].action_space.shape or ()))
     planned = np.zeros(shape, float if config.task.continuous else np.int64)

@@ -14,6 +14,7 @@ from psych_envs.core.fields import Array
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.datasets import Dataset, read_dataset
 from psych_envs.data.episodes import chunk_episodes, record
+from psych_envs.evaluation.actors import Choose
 from psych_envs.evaluation.intervals import Estimate, mean_interval, point
 from psych_envs.evaluation.policies import config_for
 from psych_envs.evaluation.rollout import admissions, rollout
@@ -63,12 +64,7 @@ def _advice(target: Behaviour, dataset: Dataset) -> Array:
     size = chunk_episodes(target.config)
     for first, engine, obs in admissions(target.config, arrays["seeds"][starts], size):
         own = edges[first : first + engine.size + 1]
-
-        def repeat(engine: Engine, who: Array, advice: Array, own: Array = own) -> Array:
-            rows = np.minimum(own[who] + engine.state["step"].astype(int), own[who + 1] - 1)
-            return np.asarray(arrays["actions"][rows])
-
-        replay = record(engine, obs, target.advisor, repeat)
+        replay = record(engine, obs, target.advisor, _repeating(engine, arrays["actions"], own))
         rewards = arrays["rewards"][own[0] : own[-1]]
         if len(rewards) != len(replay["rewards"]) or not np.allclose(rewards, replay["rewards"]):
             raise InputError(
@@ -77,6 +73,16 @@ def _advice(target: Behaviour, dataset: Dataset) -> Array:
             )
         advice.append(replay["advice"])
     return np.concatenate(advice)
+
+
+def _repeating(engine: Engine, actions: Array, edges: Array) -> Choose:
+    """Take the logged actions, whose rows for each patient lie between two `edges`."""
+    rows = np.minimum(edges[:-1, None] + np.arange(engine.config.steps + 1), edges[1:, None] - 1)
+    taken, everyone = actions[rows], np.arange(engine.size)
+    return Choose(
+        lambda advice: taken[everyone, engine.state["step"].astype(int)],
+        lambda: lambda place, step, advice: taken[place, step],
+    )
 
 
 def evaluate_offline(
