@@ -15,7 +15,7 @@ from psych_envs.offline.estimators import (
     effective_sample_size,
     fitted_q_evaluation,
 )
-from psych_envs.offline.evaluate import logged_for
+from psych_envs.offline.replay import logged_for
 from psych_envs.report.style import PALETTE, RC, letter, panels
 
 ENV, EXPLORATION, REPEATS = "MoodStabilizer-v0", 0.3, 8
@@ -52,7 +52,7 @@ def one_repeat(policy, seed):
             part = Dataset(whole.header, {name: v[:rows] for name, v in whole.arrays.items()})
             logged = logged_for(Behaviour(policy, whole.config), part, propensities)
             if (confounding, size) not in fitted:  # It uses no propensities.
-                fitted[confounding, size] = fitted_q_evaluation(logged)
+                fitted[confounding, size] = fitted_q_evaluation(logged).value
             sampled = [estimator(logged)["mean"] for estimator in IMPORTANCE_SAMPLING.values()]
             found.append([*sampled, fitted[confounding, size], effective_sample_size(logged)])
     return np.array(found, float).reshape(len(CONDITIONS), len(SIZES), -1)

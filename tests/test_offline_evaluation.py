@@ -11,7 +11,8 @@ from psych_envs import InputError
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.datasets import read_dataset, write_dataset
 from psych_envs.offline import estimators
-from psych_envs.offline.evaluate import evaluate_offline, logged_for
+from psych_envs.offline.evaluate import evaluate_offline
+from psych_envs.offline.replay import logged_for
 
 MOOD = "MoodStabilizer-v0"
 
@@ -62,7 +63,7 @@ def test_fitted_q_solves_a_known_process():
         actions=actions[kept],
         target_distribution=np.tile([0.0, 1.0], (kept.sum(), 1)),
     )
-    assert estimators.fitted_q_evaluation(data) == pytest.approx(7 / 12, abs=0.01)
+    assert estimators.fitted_q_evaluation(data).value == pytest.approx(7 / 12, abs=0.01)
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +120,9 @@ def test_confounding_biases_only_the_observed_propensities(tmp_path):
             # Those who completed the titration were the ones who needed a high dose.
             assert (estimate["low"] < truth["high"]) == unbiased, name
             assert estimate["high"] > truth["low"], name
-        assert bool(result["warnings"]) != unbiased
+        warnings = " ".join(result["warnings"])
+        assert ("these propensities leave out" in warnings) != unbiased
+        assert "fitted Q cannot see" in warnings
 
 
 def test_continuous_actions_need_densities(tmp_path):
@@ -142,7 +145,7 @@ def test_a_user_s_estimator_plugs_in(cli, small, tmp_path, monkeypatch):
     estimates = cli(*line, "--json").json()["estimates"]
     assert estimates["own_estimators:rows"] == {"mean": rows, "low": None, "high": None}
     text = cli(*line).out
-    assert all(words in text for words in ("True value", "Fitted Q", ":rows", "cannot be trusted"))
+    assert all(words in text for words in ("True value", "Fitted Q", ":rows", "is withheld"))
 
 
 @pytest.mark.parametrize(

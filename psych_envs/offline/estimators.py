@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Logged:
         behaviour: The behaviour policy's probability (or density) of the action taken.
         target: The target policy's.
         target_distribution: The target's probability of every action; None for Box actions.
+        patients: Whose each episode is, where a fixed cohort comes round again; otherwise None.
     """
 
     episodes: Array
@@ -43,6 +45,7 @@ class Logged:
     behaviour: Array
     target: Array
     target_distribution: Array | None
+    patients: Array | None = None
 
     @functools.cached_property
     def rows_by_step(self) -> list[Array]:
@@ -73,35 +76,51 @@ Estimator = Callable[[Logged], Estimate | float]
 """Gives a number, or a dict with `mean`, `low` and `high`."""
 
 
-def _relative_weights(logged: Logged) -> Array:
-    """Episode weights over the largest, since long episodes can make them all minute."""
-    weights = logged.episode_weights
+def _relative(weights: Array) -> Array:
+    """Weights over the largest, since long episodes can make them all minute."""
     return np.asarray(weights / (weights.max() or 1.0))
+
+
+def _kish(weights: Array) -> float:
+    weights = _relative(weights)
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
 
 
 def effective_sample_size(logged: Logged) -> float:
     """Kish's: how many of the target's own episodes the weighted ones are worth."""
-    weights = _relative_weights(logged)
-    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+    return _kish(logged.episode_weights)
+
+
+def effective_sizes_by_step(logged: Logged) -> Array:
+    """The same at each step, among the episodes that reach it."""
+    return np.array([_kish(logged.weights[rows]) for rows in logged.rows_by_step])
 
 
 def ordinary_importance_sampling(logged: Logged) -> Estimate:
     """The mean of weight times return. Unbiased."""
-    return mean_interval(logged.episode_weights * logged.returns)
+    return mean_interval(logged.episode_weights * logged.returns, logged.patients)
 
 
 def weighted_importance_sampling(logged: Logged) -> Estimate:
     """The weighted mean of returns. Consistent, and steadier than the ordinary kind."""
-    weights = _relative_weights(logged)
-    return ratio_interval(weights * logged.returns, weights)
+    weights = _relative(logged.episode_weights)
+    return ratio_interval(weights * logged.returns, weights, logged.patients)
 
 
 def per_decision_importance_sampling(logged: Logged) -> Estimate:
     """Each reward is weighted only by the actions that came before it. Unbiased."""
-    return mean_interval(np.bincount(logged.episodes, logged.weights * logged.rewards))
+    returns = np.bincount(logged.episodes, logged.weights * logged.rewards)
+    return mean_interval(returns, logged.patients)
 
 
-def fitted_q_evaluation(logged: Logged) -> float:
+class Fit(NamedTuple):
+    """The target's fitted value, and each row's goal less the fitted value of its action."""
+
+    value: float
+    residuals: Array
+
+
+def fitted_q_evaluation(logged: Logged) -> Fit:
     """Regress each step's action values on the observation, from the last step back.
 
     It uses no propensities, and assumes that the observation and step hold all that matters. Its
@@ -110,32 +129,40 @@ def fitted_q_evaluation(logged: Logged) -> float:
     assert logged.target_distribution is not None
     features, choices = Features(logged.observations), logged.target_distribution.shape[1]
     values = np.zeros(logged.episodes[-1] + 1)  # Each episode's, from the following step on.
+    residuals = np.empty(len(logged.steps))
     for rows in reversed(logged.rows_by_step):
-        goals = logged.rewards[rows] + values[logged.episodes[rows]]
+        residuals[rows] = goals = logged.rewards[rows] + values[logged.episodes[rows]]
         centre = goals.mean()  # What the ridge shrinks toward, and an untried action is worth.
-        weights = np.empty((features.size, choices))
-        for action in range(choices):
+        weights = np.zeros((features.size, choices))
+        for action in np.flatnonzero(logged.target_distribution[rows].any(axis=0)):
             taken = logged.actions[rows] == action
-            weights[:, action] = _ridge_fit(
-                features, logged.observations[rows[taken]], goals[taken] - centre
+            weights[:, action] = np.linalg.solve(
+                *normal_equations(features, logged.observations[rows[taken]], goals[taken] - centre)
             )
-        for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK)):
+        for block in blocks(rows):
             fitted = centre + features(logged.observations[block]) @ weights
             fitted = fitted.clip(goals.min(), goals.max())
             values[logged.episodes[block]] = (fitted * logged.target_distribution[block]).sum(1)
-    return float(values.mean())
+            residuals[block] -= fitted[np.arange(len(block)), logged.actions[block]]
+    return Fit(float(values.mean()), residuals)
 
 
-def _ridge_fit(features: Features, observations: Array, goals: Array) -> Array:
+def blocks(rows: Array) -> list[Array]:
+    """`rows` in pieces whose features take little memory."""
+    return np.split(rows, range(_BLOCK, len(rows), _BLOCK))
+
+
+def normal_equations(features: Features, observations: Array, goals: Array) -> tuple[Array, Array]:
+    """The matrix and the right-hand side of a ridge regression."""
     gram, moments = RIDGE * np.eye(features.size), np.zeros(features.size)
-    for start in range(0, len(goals), _BLOCK):
-        rows = features(observations[start : start + _BLOCK])
+    for some, their_goals in zip(blocks(observations), blocks(goals), strict=True):
+        rows = features(some)
         gram += rows.T @ rows
-        moments += goals[start : start + _BLOCK] @ rows
-    return np.linalg.solve(gram, moments)
+        moments += their_goals @ rows
+    return gram, moments
 
 
-IMPORTANCE_SAMPLING: dict[str, Estimator] = {
+IMPORTANCE_SAMPLING: dict[str, Callable[[Logged], Estimate]] = {
     "ordinary_is": ordinary_importance_sampling,
     "weighted_is": weighted_importance_sampling,
     "per_decision_is": per_decision_importance_sampling,

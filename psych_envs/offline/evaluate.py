@@ -1,88 +1,37 @@
 """Estimating a policy's value from a dataset, and checking that against the simulator."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
-from psych_envs.core.config import MAX_SEED
-from psych_envs.core.engine import MAX_PATIENTS, Engine
-from psych_envs.core.errors import InputError, count, unknown
-from psych_envs.core.fields import Array
+from psych_envs.core.config import MAX_SEED, Config
+from psych_envs.core.engine import MAX_PATIENTS
+from psych_envs.core.errors import InputError, count
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.datasets import Dataset, read_dataset
-from psych_envs.data.episodes import chunk_episodes, record
-from psych_envs.evaluation.actors import Choose
 from psych_envs.evaluation.intervals import Estimate, mean_interval, point
 from psych_envs.evaluation.policies import config_for
-from psych_envs.evaluation.rollout import admissions, rollout
+from psych_envs.evaluation.rollout import rollout
 from psych_envs.offline.estimators import (
     IMPORTANCE_SAMPLING,
     Estimator,
     Logged,
     effective_sample_size,
+    effective_sizes_by_step,
     fitted_q_evaluation,
 )
+from psych_envs.offline.replay import logged_for
+from psych_envs.offline.support import objection_to_fit, objection_to_weights
 
-PROPENSITIES = {"true": "action_probabilities", "observed": "observed_probabilities"}
-FEW_EPISODES = 100
-_COPIED = ("episodes", "steps", "observations", "actions", "rewards", "next_observations")
-
-
-def logged_for(target: Behaviour, dataset: Dataset, propensities: str = "true") -> Logged:
-    """The dataset with what `target` would have done at each row."""
-    if propensities not in PROPENSITIES:
-        raise unknown("propensities", propensities, PROPENSITIES)
-    task, arrays = target.config.task, dataset.arrays
-    if task.continuous and not (target.exploration and dataset.header["exploration"]):
-        raise InputError(
-            "importance sampling of continuous actions needs two densities, so both the dataset "
-            "and the evaluated policy must have exploration above 0"
-        )
-    advice, distribution = _advice(target, dataset), None
-    if not task.continuous:
-        every_action = np.arange(len(task.actions))
-        distribution = target.noise.probability(every_action, advice[:, None], 0)
-    return Logged(
-        **{name: arrays[name] for name in (*_COPIED, "terminals", "timeouts")},
-        behaviour=arrays[PROPENSITIES[propensities]],
-        target=target.noise.probability(arrays["actions"], advice, 0),
-        target_distribution=distribution,
-    )
-
-
-def _advice(target: Behaviour, dataset: Dataset) -> Array:
-    """Ask the target while the logged episodes are replayed.
-
-    A recurrent policy needs the visits in order, and the guideline rule reads the whole chart.
-    """
-    arrays, advice = dataset.arrays, []
-    starts = np.flatnonzero(arrays["steps"] == 0)
-    edges = np.append(starts, len(arrays["steps"]))
-    size = chunk_episodes(target.config)
-    for first, engine, obs in admissions(target.config, arrays["seeds"][starts], size):
-        own = edges[first : first + engine.size + 1]
-        replay = record(engine, obs, target.advisor, _repeating(engine, arrays["actions"], own))
-        rewards = arrays["rewards"][own[0] : own[-1]]
-        if len(rewards) != len(replay["rewards"]) or not np.allclose(rewards, replay["rewards"]):
-            raise InputError(
-                "the dataset's actions do not reproduce its rewards: it was edited, or the "
-                f"simulator has changed since psych_envs {dataset.header['psych_envs_version']}"
-            )
-        advice.append(replay["advice"])
-    return np.concatenate(advice)
-
-
-def _repeating(engine: Engine, actions: Array, edges: Array) -> Choose:
-    """Take the logged actions, whose rows for each patient lie between two `edges`."""
-    rows = np.minimum(edges[:-1, None] + np.arange(engine.config.steps + 1), edges[1:, None] - 1)
-    taken, everyone = actions[rows], np.arange(engine.size)
-    return Choose(
-        lambda advice: taken[everyone, engine.state["step"].astype(int)],
-        lambda: lambda place, step, advice: taken[place, step],
-    )
+_UNEXPLORED = (
+    "the behaviour policy never explored, and this policy departs from it. Log the data with "
+    "exploration above 0."
+)
+_ORACLE = "the oracle acts on hidden traits, and the fit sees only the observation."
 
 
 def evaluate_offline(
@@ -105,7 +54,8 @@ def evaluate_offline(
         patients: How many new patients of the same population give the true value.
 
     Returns:
-        The document of `psych-envs ope --json`.
+        The document of `psych-envs ope --json`. An estimate that the data do not support has None
+        for its `mean`, `low` and `high`, and `withheld` has the reason under the same name.
     """
     count("patients", patients, MAX_PATIENTS)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
@@ -113,14 +63,21 @@ def evaluate_offline(
     config_for(policy, header["env"])  # It refuses a run from another task.
     target = Behaviour(policy, config, exploration)
     logged = logged_for(target, dataset, propensities)
-    fitted = {} if config.task.continuous else {"fitted_q": fitted_q_evaluation}
-    estimates = {
-        name: _as_estimate(name, estimator(logged))
-        for name, estimator in {**IMPORTANCE_SAMPLING, **fitted, **(estimators or {})}.items()
-    }
+    estimates, withheld = built_in_estimates(logged, target, header)
+    warnings = [*dict.fromkeys(withheld.values()), *_warnings(header, propensities)]
+    if header["trait"] and "fitted_q" in estimates.keys() - withheld:
+        warnings.append(f"The actions depended on {header['trait']}, which fitted Q cannot see.")
+    if estimators and withheld:
+        warnings.append("Your own estimators are not checked, and may be misled in the same way.")
+    estimates |= {name: point(None) for name in withheld}
+    for name, estimator in (estimators or {}).items():
+        estimates[name] = _as_estimate(name, estimator(logged))
+        withheld.pop(name, None)  # It may take the place of a built-in one.
+        if estimates[name]["mean"] is None:
+            withheld[name] = f"The estimator {name} gave no finite number."
+            warnings.append(withheld[name])
     # Another seed, so that the truth does not share the dataset's luck.
     returns = rollout(target.actor(), config, patients, MAX_SEED - header["seed"])["return"]
-    sample_size = effective_sample_size(logged)
     return {
         "env": header["env"],
         "policy": target.name,
@@ -128,34 +85,74 @@ def evaluate_offline(
         "behaviour": {
             key: header[key] for key in ("policy", "exploration", "confounding", "trait")
         },
-        "episodes": header["episodes"],
+        "episodes": len(logged.returns),
         "propensities": propensities,
         "patients": patients,
-        "true_value": mean_interval(returns),
-        "behaviour_value": mean_interval(logged.returns),
+        "cohort": config.cohort_size,
+        "quantity": _quantity(config),
+        "true_value": mean_interval(returns, config.patient_numbers(patients)),
+        "behaviour_value": mean_interval(logged.returns, logged.patients),
         "estimates": estimates,
-        "effective_sample_size": sample_size,
-        "warnings": _warnings(header, propensities, sample_size),
+        "withheld": withheld,
+        "effective_sample_size": effective_sample_size(logged),
+        "effective_sample_size_by_step": effective_sizes_by_step(logged).tolist(),
+        "mean_weight": float(logged.episode_weights.mean()),
+        "warnings": warnings,
     }
+
+
+def built_in_estimates(
+    logged: Logged, target: Behaviour, header: Mapping[str, Any]
+) -> tuple[dict[str, Estimate], dict[str, str]]:
+    """Every estimate, supported or not, and by name the reason to withhold each that is not."""
+    departs = not np.array_equal(logged.target, logged.behaviour)
+    unexplored = _UNEXPLORED if departs and not header["exploration"] else None
+    estimates = {name: estimator(logged) for name, estimator in IMPORTANCE_SAMPLING.items()}
+    withheld = {}
+    if objection := unexplored or objection_to_weights(logged):
+        withheld = dict.fromkeys(estimates, f"Importance sampling is withheld: {objection}")
+    if logged.target_distribution is not None:
+        fit = fitted_q_evaluation(logged)
+        estimates["fitted_q"] = point(fit.value)
+        policies = (target.name, target.exploration), (header["policy"], header["exploration"])
+        oracle = _ORACLE if departs and any(_follows_oracle(*each) for each in policies) else None
+        if objection := unexplored or oracle or objection_to_fit(logged, fit.residuals):
+            withheld["fitted_q"] = f"Fitted Q is withheld: {objection}"
+    return estimates, withheld
+
+
+def _follows_oracle(policy: str, exploration: float) -> bool:
+    return policy == "oracle" and exploration < 1
+
+
+def _quantity(config: Config) -> str:
+    quantity = "Every value is the mean undiscounted return, as `evaluate` counts it."
+    if rate := config.realism.dropout_rate:
+        quantity += (
+            f" A patient lost to follow-up (dropout_rate={rate:g}) earns nothing more, so it is "
+            "not the return under full follow-up."
+        )
+    return quantity
 
 
 def _as_estimate(name: str, answer: Any) -> Estimate:
-    if isinstance(answer, Real):
-        return point(float(answer))
-    if isinstance(answer, Mapping) and "mean" in answer:
-        return {"mean": answer["mean"], "low": answer.get("low"), "high": answer.get("high")}
-    raise InputError(f"the estimator {name} must give a number or a dict with 'mean': {answer!r}")
+    given: Any = {"mean": answer} if isinstance(answer, Real) else answer
+    mean = given.get("mean", "") if isinstance(given, Mapping) else ""
+    if not (mean is None or isinstance(mean, SupportsFloat)):
+        raise InputError(
+            f"the estimator {name} must give a number or a dict with 'mean': {answer!r}"
+        )
+    if mean is None or not math.isfinite(mean):
+        return point(None)
+    return {"mean": float(mean), "low": given.get("low"), "high": given.get("high")}
 
 
-def _warnings(header: Mapping[str, Any], propensities: str, sample_size: float) -> list[str]:
+def _warnings(header: Mapping[str, Any], propensities: str) -> list[str]:
     faults = {
-        "The behaviour policy never explored, so no estimate for another policy holds.": (
-            header["exploration"] == 0
-        ),
-        f"With an effective sample size under {FEW_EPISODES}, importance sampling and its "
-        "intervals cannot be trusted.": sample_size < FEW_EPISODES,
         f"The actions depended on {header['trait']}, which these propensities leave out.": (
-            header["trait"] and propensities == "observed"
+            header["trait"]
         ),
+        "These propensities are conditional on the oracle's choice, so they still hold what it "
+        "knew of the hidden traits.": _follows_oracle(header["policy"], header["exploration"]),
     }
-    return [text for text, applies in faults.items() if applies]
+    return [text for text, applies in faults.items() if applies and propensities == "observed"]

@@ -58,16 +58,22 @@ def _imported(name: str) -> Any:
 
 def _summary(result: Mapping[str, Any]) -> list[str | Table]:
     truth, behaviour = result["true_value"], result["behaviour"]
-    rows = [[f"True value, from {result['patients']:,} new patients", estimate_text(truth), ""]]
+    source = f"{result['patients']:,} new patients"
+    if result["cohort"]:
+        source = f"{result['patients']:,} new episodes of the cohort of {result['cohort']:,}"
+    rows = [[f"True value, from {source}", estimate_text(truth), ""]]
     for name, estimate in result["estimates"].items():
-        error = None if estimate["mean"] is None else estimate["mean"] - truth["mean"]
-        rows.append([_LABELS.get(name, name), estimate_text(estimate), figure_text(error)])
+        cells = ["withheld", ""]
+        if name not in result["withheld"]:
+            cells = [estimate_text(estimate), figure_text(estimate["mean"] - truth["mean"])]
+        rows.append([_LABELS.get(name, name), *cells])
     rows.append(["The behaviour policy's own return", estimate_text(result["behaviour_value"]), ""])
     return [
         f"{result['policy']} (exploration {result['exploration']:g}) on {result['env']}, from "
         f"{result['episodes']:,} episodes of {behaviour['policy']} "
         f"(exploration {behaviour['exploration']:g}) with {result['propensities']} propensities",
         Table("", ["", "Return (95% interval)", "Error"], rows),
-        f"\nEffective sample size: {result['effective_sample_size']:,.0f} episodes",
+        f"\n{result['quantity']}",
+        f"Effective sample size: {result['effective_sample_size']:,.0f} episodes",
         *result["warnings"],
     ]
