@@ -47,10 +47,12 @@ def test_short_episodes_cannot_stand_in_for_long_ones(log):
 
 
 def test_nor_can_episodes_that_the_model_ends_early(log):
-    path = log("random", "EscitalopramPKPD-v0", 4000, 1, horizon=6)
-    result = evaluate_offline("guideline", path, exploration=0.3, patients=100)
-    assert result["effective_sample_size_by_step"][-1] < 20
-    assert result["withheld"].keys() >= SAMPLING
+    path = log("guideline", "EscitalopramPKPD-v0", 20_000, 0.1)
+    unchecked = {"unchecked": estimators.weighted_importance_sampling}
+    result = evaluate_offline(always(2), path, estimators=unchecked, patients=4000)
+    assert result["effective_sample_size"] > 200
+    assert result["estimates"]["unchecked"]["high"] < 0 < 5 < result["true_value"]["low"]
+    assert all("never happens in the data" in result["withheld"][name] for name in SAMPLING)
 
 
 def test_under_dropout_every_value_is_the_return_that_evaluate_counts(log):
@@ -167,6 +169,22 @@ def test_the_weights_must_average_one(matching, words):
     data = logged([0] * 10_000, [1] * 10_000, [0.5] * 10_000, np.arange(10_000) < matching)
     objection = support.objection_to_weights(data)
     assert words in objection if words else objection is None
+
+
+@pytest.mark.parametrize("alike", [190, 210])
+def test_a_fit_rests_on_the_visits_that_took_the_target_s_action(alike):
+    actions = (np.arange(5000) < alike).astype(int)
+    data = logged(
+        [0] * 5000,
+        actions,
+        np.where(actions, alike / 5000, 1 - alike / 5000),
+        actions,
+        observations=np.zeros((5000, 1)),
+        actions=actions,
+        target_distribution=np.tile([0.0, 1.0], (5000, 1)),
+    )
+    objection = support.objection_to_fit(data, estimators.fitted_q_evaluation(data).residuals)
+    assert "fewer than 200" in objection if alike < 200 else objection is None
 
 
 def test_a_user_s_estimator_without_a_number_is_null(log):
