@@ -7,6 +7,7 @@ from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, unknown
 
 RENDER_MODES = ["ansi", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 def checked_render_mode(mode: str | None) -> str | None:

@@ -27,13 +27,10 @@ class VisitLog:
         self._rows[np.arange(engine.size), steps] = info.T
         self._lengths = steps + 1
 
-    def frames(self, mode: str | None) -> list[Any]:
-        """One rendering a patient."""
-        keys = self._config.shown
-        return [
-            render(mode, self._config, [dict(zip(keys, row, strict=True)) for row in rows[:length]])
-            for rows, length in zip(self._rows, self._lengths, strict=True)
-        ]
+    def frame(self, mode: str | None, patient: int) -> Any:
+        """One patient's episode so far."""
+        keys, rows = self._config.shown, self._rows[patient, : self._lengths[patient]]
+        return render(mode, self._config, [dict(zip(keys, row, strict=True)) for row in rows])
 
 
 def render(mode: str | None, config: Config, visits: Visits) -> Any:

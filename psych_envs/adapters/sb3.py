@@ -11,12 +11,8 @@ from gymnasium.error import ResetNeeded
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from psych_envs.adapters.options import (
-    RENDER_MODES,
-    checked_options,
-    checked_render_mode,
-    dict_maker,
-)
+from psych_envs.adapters.batch import Batch
+from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode, dict_maker
 from psych_envs.adapters.render import VisitLog
 from psych_envs.catalog import configure
 from psych_envs.core.config import Config
@@ -24,7 +20,7 @@ from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.fields import Array
 
 
-class PsychVecEnv(VecEnv):
+class PsychVecEnv(Batch, VecEnv):
     """`n_envs` patients in one compiled loop. It reports episodes itself: add no `VecMonitor`.
 
     Attributes:
@@ -38,7 +34,7 @@ class PsychVecEnv(VecEnv):
         self.config, self.engine = config, Engine(config, n_envs)
         self.render_mode = checked_render_mode(render_mode)
         super().__init__(self.engine.size, config.observation_space(), config.action_space())
-        self.metadata = {"render_modes": RENDER_MODES}
+        self.metadata = dict(METADATA)
         self.on_episodes: Callable[[Array, Array], None] | None = None
         self._with_info = info
         self._term_rows = [i for i, f in enumerate(config.shown.values()) if f.role == "reward"]
@@ -111,15 +107,16 @@ class PsychVecEnv(VecEnv):
         return obs, rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> Sequence[Array | None]:
-        """Each patient's chart."""
-        return self._log.frames(self.render_mode) if self._log else [None] * self.num_envs
+        """Each patient's chart, if the render mode is "rgb_array"."""
+        drawn = self.render_mode == "rgb_array"
+        return self.env_method("render") if drawn else [None] * self.num_envs
 
     def close(self) -> None:
         """Nothing is held open."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """An attribute, which all the envs share."""
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """Each env's attribute."""
+        return self._attribute(attr_name, self._get_indices(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Refused, since it could not change the compiled patients."""
@@ -128,8 +125,8 @@ class PsychVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Refused, since there are no separate env objects."""
-        raise AttributeError(f"cannot call {method_name!r} on one env of a native batch")
+        """Each env's answer to a method such as `render`, `reveal` or `guideline_action`."""
+        return self._call(method_name, self._get_indices(indices), *args, **kwargs)
 
     def env_is_wrapped(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from psych_envs.adapters.options import (
-    RENDER_MODES,
+    METADATA,
     checked_options,
     checked_render_mode,
     dict_maker,
@@ -29,7 +29,7 @@ class PsychEnv(gymnasium.Env[Array, Any]):
         kwargs: See `psych_envs.core.config.Config`.
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    metadata = dict(METADATA)  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
@@ -39,6 +39,8 @@ class PsychEnv(gymnasium.Env[Array, Any]):
         self.engine = Engine(self.config, 1)
         self._box_shape = self.action_space.shape if self.config.task.continuous else None
         self._visits: list[dict[str, float]] = []
+        # So that `np_random_seed` replays the episodes of an env that was given no seed.
+        super().reset(seed=int(self.engine.slots["seed"][0]))
         self._bind()
 
     def _bind(self) -> None:

@@ -1,6 +1,7 @@
 """The native `gymnasium.vector.VectorEnv` that `gym.make_vec` returns."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,27 +10,24 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from psych_envs.adapters.options import (
-    RENDER_MODES,
-    checked_options,
-    checked_render_mode,
-    dict_maker,
-    reveal,
-)
+from psych_envs.adapters.batch import Batch
+from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode, dict_maker
 from psych_envs.adapters.render import VisitLog
 from psych_envs.core.config import Config
 from psych_envs.core.engine import Engine, spread_seed, without_functions
-from psych_envs.core.errors import InputError, unknown
+from psych_envs.core.errors import InputError, count, unknown
 from psych_envs.core.fields import Array
+from psych_envs.core.memory import TRUNCATED
 
 
-class PsychVectorEnv(VectorEnv[Array, Array, Array]):
+class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
     """`num_envs` patients in one compiled loop.
 
     Args:
         num_envs: How many.
         autoreset_mode: Gymnasium's enum or its value: "NextStep", "SameStep" or "Disabled".
         render_mode: "ansi" or "rgb_array".
+        max_episode_steps: Also truncate after this many steps, as `gym.make` would.
         kwargs: See `psych_envs.core.config.Config`.
     """
 
@@ -38,17 +36,22 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **kwargs: Any,
     ) -> None:
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
             raise unknown("autoreset_mode", autoreset_mode, modes)
-        mode = AutoresetMode(autoreset_mode)
-        self.metadata = {"autoreset_mode": mode, "render_modes": RENDER_MODES, "render_fps": 2}
+        self.autoreset_mode = mode = AutoresetMode(autoreset_mode)
+        self.metadata = METADATA | {"autoreset_mode": mode}
+        unlimited = max_episode_steps in (None, -1)  # Gymnasium's two ways to say so.
+        self._limit = 0 if unlimited else count("max_episode_steps", max_episode_steps, sys.maxsize)
         self.render_mode = checked_render_mode(render_mode)
         self.config = Config(**kwargs)
         self.engine = Engine(self.config, num_envs)
         self.num_envs = self.engine.size
+        seeds = spread_seed(super().np_random_seed, self.num_envs)
+        self.engine.slots["seed"] = self.engine.in_cohort_order(seeds)
         self.single_observation_space = self.config.observation_space()
         self.single_action_space = self.config.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -58,6 +61,13 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
         self._started = False
         self._restart = mode is AutoresetMode.NEXT_STEP
         self._same_step = mode is AutoresetMode.SAME_STEP
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The `seed` that replays the episodes: an integer if one does, or else each env's own."""
+        one, each = super().np_random_seed, self.engine.slots["seed"]
+        is_spread = one != -1 and np.array_equal(spread_seed(one, self.num_envs), each)
+        return one if is_spread else tuple(each.tolist())
 
     @functools.cached_property
     def _as_dict(self) -> Callable[..., dict[str, Any]]:
@@ -112,6 +122,10 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
             ended = int(np.argmin(self.engine.ongoing))
             raise ResetNeeded(f"env {ended} has ended; reset it with options={{'reset_mask': ...}}")
         obs, rewards, terminated, truncated, info = self.engine.step(actions, self._restart)
+        if self._limit:
+            late = self.engine.state["step"] >= self._limit
+            self.engine.slots["status"][late & self.engine.ongoing] = TRUNCATED
+            truncated |= late
         infos = self._as_dict(*info)
         if self._same_step and (done := terminated | truncated).any():
             final_obs = np.full(self.num_envs, None)
@@ -123,14 +137,17 @@ class PsychVectorEnv(VectorEnv[Array, Array, Array]):
             self._log.record(self.engine, info)
         return obs, rewards, terminated, truncated, infos
 
-    def guideline_action(self) -> Array:
-        """What the rule of usual care would do now for each patient."""
-        return self.engine.guideline_actions()
-
-    def reveal(self) -> dict[str, Array]:
-        """Every patient's traits and true state, hidden ones included."""
-        return reveal(self.engine)
-
     def render(self) -> Any:
         """Each env's episode so far."""
-        return tuple(self._log.frames(self.render_mode)) if self._log else None
+        return self.call("render") if self._log else None
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's answer to a method, or its attribute, as in Gymnasium's own vector envs."""
+        everyone = range(self.num_envs)
+        if callable(getattr(self, name)):
+            return tuple(self._call(name, everyone, *args, **kwargs))
+        return tuple(self._attribute(name, everyone))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's attribute."""
+        return self.call(name)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from psych_envs.core.errors import InputError, count, unknown
+from psych_envs.core.errors import InputError, KeywordError, count, unknown
 from psych_envs.core.fields import Array, Field, declared, evaluate_bound
 from psych_envs.core.parameters import resolve
 from psych_envs.core.realism import Realism
@@ -86,7 +86,7 @@ class Config:
         model, realism = declared(self.task.parameters), declared(Realism)
         for name in overrides:
             if name not in model and name not in realism:
-                raise unknown("parameter", name, [*model, *realism, *_OPTIONS])
+                raise KeywordError.among(name, [*model, *realism, *_OPTIONS])
         self.realism = resolve(Realism, {k: v for k, v in overrides.items() if k in realism})
         chosen = {name: value for name, value in overrides.items() if name in model}
         self.parameters: Any = resolve(self.task.parameters, chosen)

@@ -22,12 +22,13 @@ from psych_envs.core.memory import (
 )
 
 MAX_PATIENTS = 5_000_000
+_MAX_LONG_SEED = 2**256  # The seeds that Gymnasium and NumPy make up have 128 bits.
 _OBS_TYPE = np.dtype(np.float32)
 
 
 def spread_seed(seed: int | None, size: int) -> Array:
     """`size` unrelated seeds from one. A longer list starts with the shorter one."""
-    checked = None if seed is None else count("seed", seed, MAX_SEED, 0)
+    checked = None if seed is None else count("seed", seed, _MAX_LONG_SEED, 0)
     return np.random.SeedSequence(checked).generate_state(size, np.uint64)
 
 
@@ -139,12 +140,19 @@ class Engine:
             raise InputError(f"expected {self.size} seeds, got {len(seeds)}")
         if not (isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64):
             mask = mask & [seed is not None for seed in seeds]
-            checked = [0 if seed is None else count("seed", seed, MAX_SEED, 0) for seed in seeds]
+            checked = [0 if seed is None else self._in_64_bits(seed) for seed in seeds]
             seeds = np.array(checked, np.uint64)
         slots = self.slots.copy()
         slots["seed"][mask] = seeds[mask]
         slots["episode"][mask] = 0
         return slots
+
+    def _in_64_bits(self, seed: int) -> int:
+        """`seed`, or a hash of a longer one that starts at the same patient of a fixed cohort."""
+        seed = count("seed", seed, _MAX_LONG_SEED, 0)
+        if seed <= MAX_SEED:
+            return seed
+        return int(self.in_cohort_order(spread_seed(seed, 1), seed % len(self._cohort))[0])
 
     def _templates(self, slots: Array, patient: object) -> Array:
         size = np.uint64(len(self._cohort))

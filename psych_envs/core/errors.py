@@ -12,15 +12,27 @@ class InputError(ValueError):
     """Something the user passed cannot be used; the message names the cause."""
 
 
+class KeywordError(InputError, TypeError):
+    """An unknown keyword. TorchRL offers some, and withdraws them on Python's own `TypeError`."""
+
+    @classmethod
+    def among(cls, name: str, valid: Iterable[str]) -> "KeywordError":
+        """The error for `name`, in the words that Python uses."""
+        return cls(f"unexpected keyword argument {name!r}; {_hint(name, valid)}")
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest valid one."""
+    return InputError(f"unknown {kind} {name!r}; {_hint(name, valid)}")
+
+
+def _hint(name: object, valid: Iterable[str]) -> str:
     names = list(valid)
     by_case = {option.lower(): option for option in names}
     typed = str(name).lower()
     nearest = difflib.get_close_matches(typed, by_case, n=1, cutoff=0.65)
     nearest = nearest or [option for option in by_case if option.startswith(f"{typed}_")]
-    hint = f"did you mean {by_case[nearest[0]]!r}?" if nearest else f"valid: {', '.join(names)}"
-    return InputError(f"unknown {kind} {name!r}; {hint}")
+    return f"did you mean {by_case[nearest[0]]!r}?" if nearest else f"valid: {', '.join(names)}"
 
 
 def number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> float:
@@ -46,5 +58,5 @@ def require_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"{module} is not installed; in the psych_envs folder run: pip install '.[{extra}]'"
+            f'{module} is not installed; in the psych_envs folder run: pip install ".[{extra}]"'
         ) from error
