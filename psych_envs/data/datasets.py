@@ -19,7 +19,7 @@ from psych_envs.core.files import checked_format
 from psych_envs.data.behaviour import Behaviour
 from psych_envs.data.episodes import chunk_episodes
 from psych_envs.data.formats import Csv, Format, Header, Npz, Parquet, Progress
-from psych_envs.data.minari_format import MAX_EPISODES, Minari
+from psych_envs.data.minari_format import Minari
 from psych_envs.data.staging import Chunk, write_in_chunks
 from psych_envs.data.tidy import from_table, to_table
 from psych_envs.evaluation.policies import config_for
@@ -59,7 +59,7 @@ def _format_of(path: Path) -> Format:
     if path.suffix.lower() in _SUFFIXES:
         return _SUFFIXES[path.suffix.lower()]()
     if re.fullmatch(r"[-\w]+-v\d+", path.name):
-        return Minari()
+        return Minari(path)
     raise InputError(
         f"cannot tell the format of {path}: end it in {', '.join(_SUFFIXES)}, "
         "or for Minari name a folder such as datasets/guideline-v0"
@@ -113,7 +113,7 @@ def write_dataset(
     """
     stored_as, config = _format_of(Path(out)), config_for(policy, env_id, **kwargs)
     if isinstance(stored_as, Minari):
-        count("the episodes of a Minari dataset", episodes, MAX_EPISODES)
+        stored_as.check(episodes)
     header = _header("dataset", env_id, config, episodes, seed)
     behaviour = Behaviour(policy, config, exploration, confounding, trait)
     header |= {

@@ -1,7 +1,10 @@
 """A dataset as a Minari folder, in HDF5."""
 
+import contextlib
 import dataclasses
 import errno
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +14,7 @@ import gymnasium
 import numpy as np
 
 from psych_envs.catalog import configure
-from psych_envs.core.errors import require_extra
+from psych_envs.core.errors import InputError, count, require_extra
 from psych_envs.core.text import DISCLAIMER
 from psych_envs.data.formats import HEADER_KEY, Format, Header, Progress
 from psych_envs.evaluation.evaluate import baseline_returns
@@ -20,6 +23,7 @@ from psych_envs.evaluation.rollout import Columns
 MAX_EPISODES = 1_000_000
 REFERENCE_PATIENTS = 2000
 SPARE_BYTES = 64_000_000  # More than HDF5 holds unwritten.
+ROOT_VARIABLE = "MINARI_DATASETS_PATH"
 _PROBABILITIES = {
     "action_probability": "action_probabilities",
     "observed_probability": "observed_probabilities",
@@ -32,24 +36,50 @@ _PER_STEP = {
 }
 
 
+def root_and_id(path: Path) -> tuple[Path, str]:
+    """The folder that Minari must look in for a dataset, and its id there.
+
+    Folders between Minari's own root and the dataset are its namespace, and so part of its id.
+    """
+    root = Path(os.environ.get(ROOT_VARIABLE, "~/.minari/datasets")).expanduser().resolve()
+    folder = path.parent.resolve()
+    if not folder.is_relative_to(root):
+        return folder, path.name
+    return root, (folder.relative_to(root) / path.name).as_posix()
+
+
 class Minari(Format):
     """Episodes with their seeds, the environment's spec and reference scores."""
 
     name = "minari"
     share_of_work_in_chunks = 0.02
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self._id = root_and_id(path)[1]
         self._minari = require_extra("minari", "minari")
         require_extra("minari.dataset._storages.hdf5_storage", "minari")
         self._storage = self._minari.dataset.minari_storage.MinariStorage
 
+    def check(self, episodes: int) -> None:
+        """Refuse to write what Minari could not hold or list."""
+        count("the episodes of a Minari dataset", episodes, MAX_EPISODES)
+        # One such folder makes `list_local_datasets` fail for every dataset.
+        namespace = self._id.rpartition("/")[0]
+        if "data" in namespace.split("/") or not re.fullmatch(r"([-\w/]{2,})?", namespace):
+            raise InputError(
+                f"{namespace!r} lies in Minari's folder but cannot be a namespace; that takes two "
+                "or more letters, digits, - or _, and no folder called data"
+            )
+
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
         """Write through Minari's storage class, which unlike its other calls takes any folder."""
         config = configure(header["env"], **header["settings"])
+        # It has no `max_episode_steps`. With one, d3rlpy 2.8's `get_minari` would stop raising,
+        # and pair the actions of every episode but the first with the wrong observations.
         spec = dataclasses.replace(gymnasium.spec(header["env"]), kwargs=config.keywords)
         held_out = config.but(split="test")
         metadata = {
-            "dataset_id": path.name,
+            "dataset_id": self._id,
             "minari_version": self._minari.__version__,
             "algorithm_name": header["policy"],
             "description": f"{config.task.summary}. {DISCLAIMER}",
@@ -78,6 +108,9 @@ class Minari(Format):
                     on_progress(chunk["episodes"][start] / header["episodes"])
 
         storage.update_episodes(buffers())
+        if namespace := self._id.rpartition("/")[0]:
+            with contextlib.suppress(ValueError):  # It exists already.
+                require_extra("minari.namespace", "minari").create_namespace(namespace)
 
     def _buffer(self, episode: Columns) -> Any:
         # Minari's entry 0 belongs to the reset, so the entry for action t is t + 1.
