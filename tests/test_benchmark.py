@@ -118,11 +118,11 @@ def test_a_task_from_outside_trains_evaluates_and_reports(tmp_path, cli):
     )
     done = cli("benchmark", tmp_path / "plan.toml", "--out", tmp_path / "out", "--json")
     assert done.json()["rows"][-1]["less_guideline"]["low"] > 0
-    page = (tmp_path / "out" / "report.html").read_text()
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;$Q$ &amp; co" in page and name not in page and "No fever" in page
     (tmp_path / "out" / "report.html").unlink()
     assert cli("report", tmp_path / "out").status == 0
-    assert (tmp_path / "out" / "report.html").read_text() == page
+    assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import signal
 import subprocess
 import sys
 import tracemalloc
@@ -176,17 +175,15 @@ def test_ctrl_c_leaves_nothing_visible_and_resume_finishes(tmp_path, small_chunk
 
 def test_resume_after_a_kill(tmp_path, small_chunks):
     script = f"""
-import os, signal
+import os
 from psych_envs.data import datasets, episodes
 episodes.CHUNK_ROWS = 80
 def die(share):
     if share > 0.7:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(9)  # As abrupt as SIGKILL, which Windows lacks.
 datasets.write_dataset("guideline", "{MOOD}", "d.npz", 35, on_progress=die)
 """
-    assert (
-        subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGKILL
-    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
     assert visible(tmp_path) == []
     write_dataset("guideline", MOOD, tmp_path / "d.npz", 35, resume=True)
     write_dataset("guideline", MOOD, tmp_path / "e.npz", 35)
@@ -239,6 +236,13 @@ def test_nothing_is_overwritten(tmp_path, existing, resume):
     with pytest.raises(InputError, match="already exists"):
         write_dataset("random", MOOD, tmp_path / existing.removesuffix(".json"), 2, resume=resume)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@every_format
+def test_an_empty_folder_in_the_way_is_replaced(tmp_path, name):
+    (tmp_path / name).mkdir()
+    write_dataset("random", MOOD, tmp_path / name, 2)
+    assert len(read_dataset(tmp_path / name).arrays["rewards"]) == 16
 
 
 @pytest.mark.parametrize("name", ["d.npz", "d.parquet"])

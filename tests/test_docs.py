@@ -30,6 +30,8 @@ def pages(condition):
 @pages(lambda page: blocks(page, "python", "bash"))
 def test_examples_run(page, tmp_path):
     """A block with a title is saved under that name; the others run in order in one process."""
+    if os.name == "nt" and blocks(page, "bash"):
+        pytest.skip("its commands are for bash")
     script = ["import subprocess"]
     for language, title, code in blocks(page, "python", "bash", "toml", "csv"):
         if title:

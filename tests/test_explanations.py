@@ -128,7 +128,7 @@ def test_the_command_reports_attention_and_keeps_an_id_as_text(cli, tiny_run, tm
     assert (
         max(ratings, key=ratings.get) == found["decision"]["action"] == found["lime"][0]["action"]
     )
-    html = (tmp_path / "o" / "report.html").read_text()
+    html = (tmp_path / "o" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;007" in html and patient not in html and html.count(DISCLAIMER) == 1
     assert html.count("<img") == 3
 

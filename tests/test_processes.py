@@ -1,5 +1,6 @@
 """Start-up, caches, kills and other processes."""
 
+import multiprocessing
 import os
 import shutil
 import signal
@@ -74,7 +75,7 @@ def test_it_works_with_nowhere_to_write(installed_copy):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_subprocess_vector_envs_equal_the_native_one(method):
     from stable_baselines3.common.vec_env import SubprocVecEnv
 
@@ -97,8 +98,10 @@ def test_subprocess_vector_envs_equal_the_native_one(method):
     sb3.close()
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["interrupt", "kill"])
 def test_a_killed_training_resumes_from_its_checkpoint(how, tmp_path, cli):
+    if how == "interrupt" and os.name == "nt":
+        pytest.skip("Windows sends Ctrl-C only to a whole console")
     command = ["train", MOOD, "--algo", "q", "--steps", "1500000", "--out", str(tmp_path / "run")]
     process = python(
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
@@ -107,8 +110,12 @@ def test_a_killed_training_resumes_from_its_checkpoint(how, tmp_path, cli):
     )
     while process.poll() is None and not (tmp_path / "run" / "checkpoint.pt").exists():
         time.sleep(0.005)
-    process.send_signal(how)
-    assert process.wait() == (130 if how == signal.SIGINT else -how)
+    if how == "interrupt":
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    else:
+        process.kill()
+        assert process.wait() == (1 if os.name == "nt" else -9)
     assert "--resume" in cli("evaluate", MOOD, "--policy", tmp_path / "run").err
     assert 1_500_000 <= cli(*command, "--resume", "--json").json()["steps"] < 1_510_000
 

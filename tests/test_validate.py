@@ -74,7 +74,7 @@ def test_the_page_is_redrawn_from_stored_results_and_never_overwritten(cli, tmp_
     (tmp_path / "results.json").write_text(json.dumps(stored))
     assert cli("report", tmp_path).status == 0
     assert cli("validate", LITHIUM, "--out", tmp_path).status == 2
-    assert "&lt;b&gt;Edited" in (tmp_path / "report.html").read_text()
+    assert "&lt;b&gt;Edited" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

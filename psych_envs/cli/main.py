@@ -1,6 +1,8 @@
 """The entry point. Command modules import heavy packages only when run, to keep help quick."""
 
+import gc
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ import typer
 from psych_envs import __version__
 from psych_envs.cli import commands
 from psych_envs.cli.options import importable_from_here
+from psych_envs.cli.status import STATUS
 from psych_envs.core.errors import InputError
 
 
@@ -33,9 +36,10 @@ def run(arguments: Sequence[str]) -> int:
         print(__version__)
         return 0
     importable_from_here()
-    command = typer.main.get_command(build_app())
     try:
-        status = command.main(list(arguments) or ["--help"], "psych-envs", standalone_mode=False)
+        with STATUS.shown():
+            command = typer.main.get_command(build_app())
+            status = command.main([*arguments] or ["--help"], "psych-envs", standalone_mode=False)
     except (InputError, NotADirectoryError, FileExistsError) as error:
         return _fail(str(error), 2)
     except OSError as error:
@@ -59,4 +63,11 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     """The console script."""
-    sys.exit(run(sys.argv[1:]))
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows a file or pipe would get cp1252, which lacks many symbols and names.
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    status = run(sys.argv[1:])
+    gc.freeze()  # Or Python's exit spends a silent second or two collecting torch's objects.
+    sys.exit(status)

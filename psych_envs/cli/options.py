@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,7 +57,7 @@ def named_policy(name: str) -> Any:
         from psych_envs.agents.runs import load_policy
 
         return load_policy(name)
-    if ":" not in name:
+    if ":" not in name or re.match(r"[A-Za-z]:[\\/]", name):  # A Windows drive is no module.
         raise InputError(f"no policy {name!r}. {POLICY_HELP}")
     try:
         return pkgutil.resolve_name(name)

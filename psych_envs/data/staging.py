@@ -87,6 +87,8 @@ def write_in_chunks(
         whole = joining / out.name
         stored_as.join(parts, whole, header, lambda done: on_progress(share + (1 - share) * done))
         refuse_to_overwrite(out)
+        if out.is_dir():  # It is empty, but Windows moves nothing onto a folder.
+            out.rmdir()
         for made in sorted(joining.iterdir(), key=lambda path: path == whole):
             made.replace(out.with_name(made.name))
     finally:

@@ -1,13 +1,12 @@
 """`psych-envs dataset`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from psych_envs.cli.options import POLICY_HELP, Env, Json, Seed, Set, keywords, named_policy
-from psych_envs.cli.output import progress_bar, show
+from psych_envs.cli.output import progress_bar, quoted, show
 from psych_envs.core.errors import InputError
 
 _POLICY = f"{POLICY_HELP} Or clinician, for the depression paper's cohort table."
@@ -56,10 +55,11 @@ def _summary(out: Path, header: dict[str, Any]) -> list[str]:
     if "policy" in header:
         swayed = f", confounded by {header['trait']}" if header["trait"] else ""
         lines.append(f"Policy:   {header['policy']}, exploration {header['exploration']:g}{swayed}")
-        lines.append(f"Evaluate: psych-envs ope {shlex.quote(str(out))} --policy POLICY")
+        lines.append(f"Evaluate: psych-envs ope {quoted(out)} --policy POLICY")
     if out.is_dir():
-        root = shlex.quote(str(out.resolve().parent))
-        lines.append(
-            f"Load:     set MINARI_DATASETS_PATH={root}; minari.load_dataset({out.name!r})"
-        )
+        from psych_envs.data.minari_format import ROOT_VARIABLE, root_and_id
+
+        root, name = root_and_id(out)
+        setting = f"os.environ[{ROOT_VARIABLE!r}] = {str(root)!r}"
+        lines.append(f"Load:     {setting}; minari.load_dataset({name!r})")
     return lines

@@ -1,14 +1,13 @@
 """`psych-envs demo`."""
 
 import itertools
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from psych_envs.cli.options import Json
-from psych_envs.cli.output import progress_bar, show
+from psych_envs.cli.output import progress_bar, quoted, show
 from psych_envs.core.text import DISCLAIMER
 
 
@@ -29,7 +28,7 @@ def command(
     data = results.data
     closing = [
         f"\nReport: {report}",
-        f"Training logs: tensorboard --logdir {shlex.quote(str(data['run']))}",
+        f"Training logs: tensorboard --logdir {quoted(data['run'])}",
         DISCLAIMER,
     ]
     tables = [standings_table(data, env) for env in data["outcomes"]]

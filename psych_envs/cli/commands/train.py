@@ -1,13 +1,13 @@
 """`psych-envs train`."""
 
-import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from psych_envs.cli.options import Json, keywords
-from psych_envs.cli.output import progress_bar, show
+from psych_envs.cli.output import progress_bar, quoted, show
 from psych_envs.core.errors import InputError
 
 _SET_HELP = (
@@ -60,7 +60,8 @@ def command(
         if started.env == launch.env and (algo is None or started.algo == launch.algo):
             launch = launch if target.lower().endswith(".toml") and changes else started
     launch = launch.but(**changes)
-    out = out or Path("runs", f"{launch.env}-{launch.algo}-{launch.seed}")
+    name = launch.env.replace(":", "_") if sys.platform == "win32" else launch.env  # "module:id"
+    out = out or Path("runs", f"{name}-{launch.algo}-{launch.seed}")
     with progress_bar(f"Training {launch.algo} on {launch.env}") as on_progress:
         run = run_launch(launch, out, resume, device, on_progress).run
     kept = (max if launch.keep_best else lambda values: values[-1])([c[2] for c in run.curve])
@@ -68,7 +69,7 @@ def command(
     summary |= {"steps": run.steps, "seconds": run.seconds, "validation_return": kept}
     lines = [
         f"Trained for {run.steps:,} steps in {run.seconds:.1f} s; validation return {kept:.2f}.",
-        f"Evaluate: psych-envs evaluate {run.env_id} --policy {shlex.quote(str(out))}",
-        f"Watch:    tensorboard --logdir {shlex.quote(str(out))}",
+        f"Evaluate: psych-envs evaluate {run.env_id} --policy {quoted(out)}",
+        f"Watch:    tensorboard --logdir {quoted(out)}",
     ]
     show(as_json, summary, lines)
