@@ -135,7 +135,10 @@ class Csv(Format):
         """The table."""
         import pandas as pd
 
-        return pd.read_csv(path, dtype={"seed": np.uint64})
+        # Before 3.1, pandas needs this keyword to get a number's last digit right; 3.1 warns of it.
+        is_old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+        exact = {"float_precision": "round_trip"} if is_old else {}
+        return pd.read_csv(path, dtype={"seed": np.uint64}, **exact)
 
 
 def _as_text(column: "pd.Series") -> "pd.Series":
