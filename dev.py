@@ -6,6 +6,7 @@ python dev.py test      (further arguments go to pytest)
 
 import hashlib
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -21,8 +22,8 @@ TORCH = "torch==2.13.0"
 DOWNLOAD_MB = {".": 400, ".[dev]": 550}
 """With a CPU build of torch; the sum of what `pip download` fetches, rounded up."""
 ON_LINUX = (
-    "On Linux pip takes torch's CUDA build, which adds about 3 GB and is not needed. To avoid it,\n"
-    "press Ctrl-C and see the README."
+    "By default pip takes torch's CUDA build on Linux, which adds about 3 GB and is not needed.\n"
+    "The README says how to ask for the CPU build; it is safe to press Ctrl-C."
 )
 NO_TORCH = (
     "pip found no torch that is recent enough. Either it cannot reach its index, or there is none\n"
@@ -66,6 +67,8 @@ def install_packages(status: Any, target: str) -> None:
         # Such a platform lacks others of the tested versions too, so none is insisted on.
         print(f"pip found no {TORCH} here, so it will try untested versions.", file=sys.stderr)
         tested = []
+        declared = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+        pip_install(status, *re.findall(r'"(torch>=.*)"', declared))
     pip_install(status, *tested, "--editable", target)
 
 

@@ -38,8 +38,9 @@ def test_dev_says_the_size_and_installs_the_tested_torch_first_and_once(dev, cap
 
 
 def test_dev_takes_other_versions_where_the_tested_torch_has_no_wheel(dev, capsys):
-    dev.install(lambda call: NO_WHEEL * call.startswith("torch"))
-    assert dev.calls[1:] == ["--editable ."]
+    dev.install(lambda call: NO_WHEEL * call.startswith("torch=="))
+    assert dev.calls[1].startswith("torch>=")
+    assert dev.calls[2:] == ["--editable ."]
     assert "untested versions" in capsys.readouterr().err
 
 

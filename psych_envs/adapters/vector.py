@@ -66,7 +66,7 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
     def np_random_seed(self) -> Any:
         """The `seed` that replays the episodes: an integer if one does, or else each env's own."""
         one, each = super().np_random_seed, self.engine.slots["seed"]
-        is_spread = one != -1 and np.array_equal(spread_seed(one, self.num_envs), each)
+        is_spread = one not in (None, -1) and np.array_equal(spread_seed(one, self.num_envs), each)
         return one if is_spread else tuple(each.tolist())
 
     @functools.cached_property

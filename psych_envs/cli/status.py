@@ -77,9 +77,9 @@ class Status:
         worked, gap = 0.0, LINE_SECONDS
         while not done.wait(TICK_SECONDS):
             now, setting_up = time.monotonic(), _setting_up(thread)
-            # Input is checked only after the imports and some compiling. However slow those are,
-            # they earn no plain line, so that a refusal is the only line in a log.
-            worked += 0 if setting_up else now - checked
+            # Input is checked only after the imports and some compiling. Until work with a label
+            # has begun they earn no plain line, so that a refusal is the only line in a log.
+            worked += now - checked if self.label or not setting_up else 0
             checked = now
             minutes, seconds = divmod(int(now - started), 60)
             label, clock = self.label or setting_up or "Working", f" ({minutes}:{seconds:02})"

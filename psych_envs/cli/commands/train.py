@@ -1,6 +1,6 @@
 """`psych-envs train`."""
 
-import sys
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,7 +60,7 @@ def command(
         if started.env == launch.env and (algo is None or started.algo == launch.algo):
             launch = launch if target.lower().endswith(".toml") and changes else started
     launch = launch.but(**changes)
-    name = launch.env.replace(":", "_") if sys.platform == "win32" else launch.env  # "module:id"
+    name = launch.env.replace(":", "_") if os.name == "nt" else launch.env  # Windows bans colons.
     out = out or Path("runs", f"{name}-{launch.algo}-{launch.seed}")
     with progress_bar(f"Training {launch.algo} on {launch.env}") as on_progress:
         run = run_launch(launch, out, resume, device, on_progress).run
