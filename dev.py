@@ -38,7 +38,10 @@ class PipError(Exception):
     @property
     def lacks_torch(self) -> bool:
         """Whether it found no such torch, as opposed to failing to fetch or unpack one."""
-        return "No matching distribution found for torch" in str(self)
+        # pip uses the second wording when the user's own constraints mention torch.
+        return bool(
+            re.search("(No matching distribution found for|Cannot install) torch", str(self))
+        )
 
 
 def pip_install(status: Any, *arguments: str) -> None:

@@ -37,8 +37,9 @@ def test_dev_says_the_size_and_installs_the_tested_torch_first_and_once(dev, cap
     assert " MB" in capsys.readouterr().err
 
 
-def test_dev_takes_other_versions_where_the_tested_torch_has_no_wheel(dev, capsys):
-    dev.install(lambda call: NO_WHEEL * call.startswith("torch=="))
+@pytest.mark.parametrize("message", [NO_WHEEL, "ERROR: Cannot install torch==2.13.0 because"])
+def test_dev_takes_other_versions_where_the_tested_torch_has_no_wheel(dev, capsys, message):
+    dev.install(lambda call: message * call.startswith("torch=="))
     assert dev.calls[1].startswith("torch>=")
     assert dev.calls[2:] == ["--editable ."]
     assert "untested versions" in capsys.readouterr().err
