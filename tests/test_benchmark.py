@@ -73,6 +73,7 @@ def test_one_worker_or_two_give_the_same_results(tmp_path):
     assert without_times(one) == without_times(two)
 
 
+@pytest.mark.skipif("os.name == 'nt'", reason="submitit's jobs do not run on Windows")
 def test_submitit_gives_the_same_results_and_survives_a_failure(tmp_path):
     entrant = MINE | {"settings": {"fail_on": 2}}
     here = run_benchmark(plan(entrant), tmp_path / "here")
