@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from psych_envs.explain.recommender import Recommender
     from psych_envs.offline.evaluate import evaluate_offline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Recommender",

@@ -27,3 +27,7 @@ def train_run(env_id, seed, out):
 
 def train_to_horizon(env_id, seed, environment):
     return lambda obs: environment["horizon"]
+
+
+def cut_short(obs):
+    raise EOFError

@@ -84,6 +84,7 @@ def test_one_worker_or_two_give_the_same_results(tmp_path):
     assert without_times(one) == without_times(two)
 
 
+@pytest.mark.skipif("os.name == 'nt'", reason="submitit's jobs do not run on Windows")
 def test_submitit_gives_the_same_results_and_survives_a_failure(tmp_path):
     entrant = MINE | {"settings": {"fail_on": 2}}
     here = run_benchmark(plan(entrant), tmp_path / "here")
@@ -129,11 +130,11 @@ def test_a_task_from_outside_trains_evaluates_and_reports(tmp_path, cli):
     )
     done = cli("benchmark", tmp_path / "plan.toml", "--out", tmp_path / "out", "--json")
     assert done.json()["rows"][-1]["less_guideline"]["low"] > 0
-    page = (tmp_path / "out" / "report.html").read_text()
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;$Q$ &amp; co" in page and name not in page and "No fever" in page
     (tmp_path / "out" / "report.html").unlink()
     assert cli("report", tmp_path / "out").status == 0
-    assert (tmp_path / "out" / "report.html").read_text() == page
+    assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
 
 
 @pytest.mark.parametrize(

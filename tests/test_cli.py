@@ -77,3 +77,8 @@ def test_bad_usage_exits_2_with_one_line(arguments, message, cli, tmp_path, monk
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_users_own_end_of_file_is_not_called_an_interruption(cli):
+    with pytest.raises(EOFError):
+        cli("evaluate", MOOD, "--policy", "my_agents:cut_short")

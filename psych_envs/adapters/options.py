@@ -1,5 +1,7 @@
 """What the single and vector interfaces check and report alike."""
 
+import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -7,6 +9,7 @@ from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, read_only, unknown
 
 RENDER_MODES = ["ansi", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -26,6 +29,17 @@ def checked_options(options: object, valid: tuple[str, ...]) -> Mapping[str, Any
         if name not in valid:
             raise unknown("reset option", name, valid)
     return options
+
+
+def refuse_shifted_loading() -> None:
+    """Stop d3rlpy 2.8's `get_minari`, which makes the env and then misreads the dataset."""
+    if getattr(sys.modules.get("d3rlpy"), "__version__", "").startswith("2.8.") and any(
+        frame.f_code.co_name == "get_minari" for frame, _ in traceback.walk_stack(None)
+    ):
+        raise InputError(
+            "d3rlpy 2.8's get_minari pairs the actions of every episode but the first with the "
+            "wrong observations; give MDPDataset the arrays of psych_envs.read_dataset instead"
+        )
 
 
 def dict_maker(keys: Iterable[str], constants: dict[str, Any] | None = None) -> Callable[..., Any]:

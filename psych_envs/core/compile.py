@@ -120,7 +120,8 @@ class Builder:
         if numba.config.DISABLE_JIT:
             return cast(F, interpreted(function))
         cacheable = self._named(function)
-        dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        # Without the GIL, a status line keeps moving while an oracle plans.
+        dispatcher = numba.njit(no_cfunc_wrapper=True, nogil=True, **_OPTIONS)(function)
         dispatcher.is_kernel = True
         if cacheable:
             with contextlib.suppress(RuntimeError):  # Nowhere is writable: compile each time.
