@@ -101,7 +101,8 @@ def _carried_on(journal: Path, header: Header, chunks: Callable[[int], Iterable[
     state = read_json(journal, _KIND, _VERSION)
     advice = f"resume with what it began with, or delete {journal.parent}"
     for key, value in header.items():
-        if (before := state["header"].get(key)) != value:
+        # Another release may carry on, since the checksum below shows whether it acts alike.
+        if (before := state["header"].get(key)) != value and key != "psych_envs_version":
             raise InputError(f"the dataset was begun with {key} {before}, not {value}; {advice}")
     # A name says nothing of a policy's weights or code, but its first episodes do.
     if state["chunks"] and next(iter(chunks(0))).checksum != state["checksum"]:
