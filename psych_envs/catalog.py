@@ -40,7 +40,17 @@ def register(env_id: str, task: str, **kwargs: Any) -> None:
         task: Where the `Task` is, as "module:name".
         kwargs: Keywords that the id fixes; plain JSON values.
     """
-    gymnasium.register(env_id, _SINGLE, vector_entry_point=_VECTOR, kwargs={"task": task, **kwargs})
+    # Our own envs come without Gymnasium's wrappers: they make the same checks themselves, and a
+    # wrapper would silently accept `env.horizon = 12`. A new task gains from the checker.
+    ours = task.startswith("psych_envs.")
+    gymnasium.register(
+        env_id,
+        _SINGLE,
+        order_enforce=False,
+        disable_env_checker=ours,
+        vector_entry_point=_VECTOR,
+        kwargs={"task": task, **kwargs},
+    )
 
 
 def variant_id(env_id: str, suffix: str) -> str:

@@ -167,7 +167,7 @@ def test_the_cause_is_named(call, message):
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec, psych_envs.make_sb3_vec])
 def test_a_live_envs_parameters_cannot_be_assigned_to(make):
-    env = copy.deepcopy(make("MoodStabilizer-v0")).unwrapped
+    env = copy.deepcopy(make("MoodStabilizer-v0"))
     config = env.config
     targets = [(env, "horizon"), (env, "config"), (config, "parameters"), (config, "steps")]
     for holder, name in [
@@ -182,3 +182,11 @@ def test_a_live_envs_parameters_cannot_be_assigned_to(make):
     with pytest.raises(TypeError):
         config.keywords["horizon"] = 3
     env.note = "A user's own attribute is welcome."
+
+
+def test_nor_can_they_be_set_through_wrappers():
+    env = gym.wrappers.RecordEpisodeStatistics(gym.make("MoodStabilizer-v0"))
+    with pytest.raises(AttributeError, match="horizon is fixed"):
+        env.set_wrapper_attr("horizon", 12)
+    with pytest.raises(AttributeError, match="horizon is fixed"):
+        gym.make_vec("MoodStabilizer-v0", 2, "sync").set_attr("horizon", 12)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -209,8 +210,9 @@ def test_everyone_is_tested_in_the_benchmarks_environment(tmp_path):
     page = publish(out, results).read_text()
     assert "bribed was trained with horizon=16, target_bonus=100" in page
     assert "tested with horizon=4" in page
-    with pytest.raises(InputError, match="other observations"):
-        plan(learner("privileged", observation="history")).jobs()
+    for privilege in ({"observation": "history"}, {"observe_mask": True}):
+        with pytest.raises(InputError, match="other observations"):
+            plan(learner("privileged", **privilege)).jobs()
 
 
 def test_an_edit_to_a_users_code_or_weights_is_noticed(tmp_path):
@@ -218,7 +220,8 @@ def test_an_edit_to_a_users_code_or_weights_is_noticed(tmp_path):
         "lab/agent.py": "def train(env_id, seed):\n    from . import rule\n    return rule.act\n",
         "lab/rule.py": "import constants\ndef act(obs):\n    return constants.ACTION\n",
         "constants.py": "ACTION = 1\n",
-        "saved.py": "ACTION = int(open('weights.txt').read())\nact = lambda obs: ACTION\n",
+        "saved.py": "act = __import__('loader').act\n",
+        "loader.py": "ACTION = int(open('weights.txt').read())\nact = lambda obs: ACTION\n",
         "weights.txt": "1",
         "plan.toml": f'envs = ["{MOOD}"]\nseeds = [0]\npatients = 40\nworkers = 1\nagents = ['
         '{name = "trained", train = "lab.agent:train"}, {name = "saved", policy = "saved:act"}]',
@@ -239,7 +242,9 @@ def test_an_edit_to_a_users_code_or_weights_is_noticed(tmp_path):
     assert (means, reused[4:], replaced) == (pytest.approx([higher, lower]), [saved], [trained])
     means, reused, replaced = run(**{"weights.txt": "3"})
     assert (means, reused[4:], replaced) == (pytest.approx([higher, higher]), [trained], [saved])
-    assert len(list(tmp_path.glob("out/replaced/*/jobs/*/*/*.json"))) == 2
+    means, _, replaced = run(**{"loader.py": "act = lambda obs: 1"})
+    assert (means, replaced) == (pytest.approx([higher, lower]), [saved])
+    assert len(list(tmp_path.glob("out/replaced/*/jobs/*/*/*.json"))) == 3
     assert "Reused from an earlier run" in (tmp_path / "out" / "report.html").read_text()
 
 
@@ -275,3 +280,12 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_as_they_were(names):
         lines = gzip.decompress(Path(folder, "tables", "runs.csv.gz").read_bytes()).split()
         assert all(line.startswith((b"'", b"7,", b"NA,", b"Q,")) for line in lines[1:])
         assert load_results(Path(folder)).tables["runs"].values.tolist() == table.values.tolist()
+
+
+def test_a_change_of_dynamics_retrains_every_agent(tmp_path, monkeypatch):
+    agents = plan(MINE, {"name": "Q", "algo": "q", "settings": {"steps": 5000}}, seeds=[0])
+    run_benchmark(agents, tmp_path)
+    monkeypatch.setitem(gym.spec(MOOD).kwargs, "target_bonus", 2)
+    data = run_benchmark(agents, tmp_path).data
+    assert (data["reused"], len(data["replaced"])) == ([], 6)
+    assert (tmp_path / "replaced" / "1" / "runs" / MOOD / "Q" / "0" / "table.npz").exists()

@@ -8,7 +8,7 @@ import pytest
 import torch
 from gymnasium import wrappers
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import psych_envs
 from psych_envs import InputError, evaluate
@@ -125,10 +125,24 @@ def test_a_broken_function_shows_its_own_error():
         evaluate(lambda obs: 7, MOOD, 3)
 
 
+class Halving(gym.Wrapper):
+    def step(self, action):
+        obs, *rest = self.env.step(action)
+        return obs / 2, *rest
+
+
+class Shaping(gym.Wrapper):
+    def step(self, action):
+        obs, reward, *rest = self.env.step(action)
+        return obs, reward - action, *rest
+
+
 WRAPPERS = {
     "rescaled": lambda env: wrappers.RescaleObservation(env, np.float32(0), np.float32(1)),
     "stacked": lambda env: wrappers.FrameStackObservation(env, 3),
     "squared": lambda env: wrappers.TransformObservation(env, np.square, env.observation_space),
+    "by hand": lambda env: Halving(env),
+    "reversed": lambda env: wrappers.TransformAction(env, lambda a: 3 - a % 4, env.action_space),
 }
 
 
@@ -137,8 +151,9 @@ WRAPPERS = {
 def test_a_wrapped_model_is_refused_bare_and_scored_wrapped(env_id, wrapper, monkeypatch):
     monkeypatch.setattr(rehearsal, "SIDE_BY_SIDE", 8)
     model = untrained(wrapper(gym.make(env_id)))
-    with pytest.raises(InputError, match="wrapper="):
-        evaluate(model, env_id, 20)
+    for wrong in (None, wrappers.RecordEpisodeStatistics):
+        with pytest.raises(InputError, match="wrapper="):
+            evaluate(model, env_id, 20, wrapper=wrong)
     expected = plain_loop(best_action(model), wrapper(gym.make(env_id, split="test")), 20)
     for policy in (model, best_action(model)):
         assert list(evaluate(policy, env_id, 20, wrapper=wrapper).returns) == expected
@@ -255,3 +270,65 @@ def test_action_shares_count_only_the_steps_that_were_taken():
     assert sum(result["actions"].values()) == pytest.approx(1)
     box = evaluate(lambda obs: [0, 3, -0.5, 1], "Circadian-v0", 2)
     assert (box["actions"], list(box["mean_action"].values())) == (None, [0, 1, -0.5, 1])
+
+
+def test_a_wrapper_that_changes_only_rewards_need_not_be_given():
+    model = untrained(wrappers.NormalizeReward(Shaping(gym.make(MOOD))))
+    expected = plain_loop(best_action(model), gym.make(MOOD, split="test"), 5)
+    assert list(evaluate(model, MOOD, 5).returns) == expected
+
+
+def test_a_policy_may_carry_its_wrapper_to_other_tools(tmp_path):
+    model = untrained(WRAPPERS["stacked"](gym.make(MOOD)))
+    expected = evaluate(model, MOOD, 9, wrapper=WRAPPERS["stacked"]).returns
+    model.wrapper = WRAPPERS["stacked"]
+    psych_envs.write_dataset(model, MOOD, tmp_path / "d.npz", 9, exploration=0, split="test")
+    rewards = psych_envs.read_dataset(tmp_path / "d.npz").arrays["rewards"]
+    assert rewards.reshape(9, 8).sum(axis=1) == pytest.approx(expected)
+    with pytest.raises(InputError, match="needs wrappers"):
+        psych_envs.Recommender(model, MOOD)
+
+
+def test_sb3s_frame_stack_is_recognised_even_after_loading(tmp_path):
+    seeds = spread_seed(0, 6).tolist()
+    venv = VecFrameStack(psych_envs.make_sb3_vec(MOOD, 6, split="test"), 3)
+    untrained(venv).save(tmp_path / "model")
+    model, expected = PPO.load(tmp_path / "model"), np.zeros(6)
+    venv.seed(seeds)
+    obs = venv.reset()
+    for _ in range(8):
+        obs, rewards, *_ = venv.step(best_action(model)(obs))
+        expected += rewards
+    assert evaluate(model, MOOD, 6).returns == pytest.approx(expected, rel=1e-6)
+
+
+def test_wrappers_in_other_processes_and_unknown_vector_wrappers_are_refused():
+    class Unknown(VecFrameStack): ...
+
+    remote = SubprocVecEnv([lambda: WRAPPERS["squared"](gym.make(f"psych_envs:{MOOD}"))])
+    for venv in (remote, Unknown(psych_envs.make_sb3_vec(MOOD, 2), 1)):
+        with pytest.raises(InputError, match="trained under"):
+            evaluate(untrained(venv), MOOD, 3)
+        venv.close()
+
+
+def test_a_new_vecnormalize_is_not_taken_for_the_trained_one(tmp_path):
+    def normalised():
+        return VecNormalize(psych_envs.make_sb3_vec(MOOD, 8))
+
+    PPO("MlpPolicy", normalised(), n_steps=8).learn(64).save(tmp_path / "model")
+    with pytest.raises(InputError, match="no statistics"):
+        evaluate(PPO.load(tmp_path / "model", env=normalised()), MOOD, 3)
+
+
+def test_a_policys_own_parameters_are_left_alone():
+    class Batched:
+        def reset(self, n): ...
+
+        def predict(self, obs, state=None):
+            return np.where(obs[:, 5] < 0.45, 3, 1), None
+
+    def rule(obs, state=(0.45,)):
+        return 3 if obs[5] < state[0] else 1
+
+    np.testing.assert_array_equal(*(evaluate(x, MOOD, 9).returns for x in (Batched(), rule)))

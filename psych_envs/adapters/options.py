@@ -67,7 +67,10 @@ class FixedSettings:
 
     def __setattr__(self, name: str, value: object) -> None:
         """Refuse the name of any keyword."""
+        self._refuse_keyword(name)
+        super().__setattr__(name, value)
+
+    def _refuse_keyword(self, name: str) -> None:
         config = vars(self).get("config")
         if config is not None and config.takes(name):
             raise read_only(name)
-        super().__setattr__(name, value)

@@ -106,6 +106,11 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
     def _checked(self, action: Any) -> Array:
         return checked_actions(action, self.config.task, ())
 
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Refuse a keyword's name, which would otherwise settle on the outermost wrapper."""
+        self._refuse_keyword(name)
+        return super().set_wrapper_attr(name, value, force=force)
+
     def reveal(self) -> dict[str, float]:
         """The patient's traits and true state, hidden ones included."""
         return {name: float(values[0]) for name, values in reveal(self.engine).items()}

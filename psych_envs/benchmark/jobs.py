@@ -1,5 +1,6 @@
 """Running one job, and storing what it found."""
 
+import contextlib
 import copy
 import inspect
 import pkgutil
@@ -10,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from psych_envs.benchmark import store
+from psych_envs.benchmark.inputs import watching
 from psych_envs.benchmark.plan import Entrant, Job
 from psych_envs.catalog import configure, plain_id
 from psych_envs.core.config import Config
 from psych_envs.evaluation.evaluate import Evaluation, evaluate_in
-from psych_envs.evaluation.policies import as_observed_by, run_of
+from psych_envs.evaluation.policies import run_of
 
 CURVE_POINTS, CURVE_PATIENTS = 10, 500
 Curve = list[tuple[int, float, float]]
@@ -26,14 +28,13 @@ def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
     log = store.result_path(job, folder).with_suffix(".error.txt")
     try:
         started = time.perf_counter()
-        policy, curve, trained_in = _policy(job, folder)
-        seconds = curve[-1][1] if curve else time.perf_counter() - started
-
-        def test(level: str) -> Evaluation:
-            config = as_observed_by(policy, job.config(level))
-            return evaluate_in(config, policy, job.env, job.patients, job.patient_seed)
-
-        main, levels = test(""), job.levels if job.name != "oracle" else ()
+        theirs = job.source.get("train") or job.source.get("policy")
+        watch: Any = watching(theirs, folder) if theirs else contextlib.nullcontext({})
+        with watch as inputs:
+            policy, curve, trained_in = _policy(job, folder)
+            seconds = curve[-1][1] if curve else time.perf_counter() - started
+            main = _test(policy, job, "")
+        levels = job.levels if job.name != "oracle" else ()
         if run := run_of(policy):
             trained_in = configure(run.env_id, **run.launch.environment)
         result = {
@@ -43,7 +44,8 @@ def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
             "outcomes": {name: estimate["mean"] for name, estimate in main["outcomes"].items()},
             "subgroups": {name: g["return"]["mean"] for name, g in main["subgroups"].items()},
             "worst_tenth_return": main["worst_tenth_return"]["mean"],
-            "returns": {"": main.returns} | {level: test(level).returns for level in levels},
+            "returns": {"": main.returns} | {x: _test(policy, job, x).returns for x in levels},
+            "inputs": inputs,
         }
         store.store_result(job, folder, result)
         log.unlink(missing_ok=True)
@@ -52,6 +54,10 @@ def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
         log.write_text(traceback.format_exc(), encoding="utf-8")
         return f"{type(error).__name__}: {error}"
     return None
+
+
+def _test(policy: Any, job: Job, level: str) -> Evaluation:
+    return evaluate_in(job.config(level), policy, job.env, job.patients, job.patient_seed)
 
 
 def _policy(job: Job, folder: Path) -> tuple[Any, Curve, Config | None]:

@@ -8,12 +8,12 @@ import pydantic
 from pydantic import Field
 
 from psych_envs.agents.launch import Algorithm, Launch, Strict, read_toml, tuned_launch, validated
-from psych_envs.benchmark.sources import source_digest
+from psych_envs.benchmark.sources import dynamics_digest, source_digest
 from psych_envs.catalog import configure
 from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.realism import LEVELS
-from psych_envs.evaluation import cache
+from psych_envs.evaluation.cache import package_digest
 from psych_envs.evaluation.policies import BASELINES
 
 MAX_JOBS = 100_000
@@ -61,7 +61,8 @@ class Job(Strict):
 
     Attributes:
         environment: The benchmark's keywords of `gym.make`, under which it is tested.
-        code: A digest of the user's source that it runs, and for a baseline of ours too.
+        code: A digest of the user's source that it runs.
+        package: A digest of the environment's behaviour, and of our baseline or learner.
     """
 
     env: str
@@ -74,6 +75,7 @@ class Job(Strict):
     launch: Launch | None = None
     environment: dict[str, Any] = Field(default_factory=dict)
     code: str = ""
+    package: str = ""
 
     def config(self, level: str = "") -> Config:
         """Where it is tested, at a realism level if one is given."""
@@ -153,9 +155,10 @@ class Plan(Strict):
             task = [config.location, *([env] if ":" in env else [])]
             shared: dict[str, Any] = {"env": env, "environment": self.environment}
             shared |= self.model_dump(include={"levels", "patients", "patient_seed"})
-            code = source_digest(task) + cache.source_digest()
+            dynamics, digests = dynamics_digest(config), {"code": source_digest(task)}
+            digests["package"] = f"{dynamics} {package_digest()}"
             baselines = [name for name in BASELINES if name != "oracle" or config.task.oracle]
-            jobs += [Job(name=name, seed=None, code=code, **shared) for name in baselines]
+            jobs += [Job(name=name, seed=None, **shared | digests) for name in baselines]
             for level in self.levels:
                 jobs[-1].config(level)
             for agent in self.agents:
@@ -165,6 +168,7 @@ class Plan(Strict):
                 source = agent.model_dump(exclude={"name", "envs"}, exclude_unset=True)
                 code = source_digest([*task, *filter(None, (agent.sb3, agent.train, agent.policy))])
                 own: dict[str, Any] = {"name": agent.name, "source": source, "code": code}
+                own["package"] = f"{dynamics} {package_digest(('agents',) if agent.algo else ())}"
                 tuned = self._launch(agent, env, config)
                 for seed in [None] if agent.policy else self.seeds:
                     launch = tuned.but(seed=seed) if tuned else None
@@ -176,10 +180,10 @@ class Plan(Strict):
             return None
         launch = tuned_launch(env, agent.algo, **self.environment).but(**agent.settings)
         trained = configure(launch.env, **launch.environment)
-        if (trained.task.name, trained.observation) != (tested.task.name, tested.observation):
+        if (trained.task.name, *trained.observed) != (tested.task.name, *tested.observed):
             raise InputError(
                 f"{agent.name!r} would train on other observations than {env} gives everyone; "
-                "list the environment that it needs, such as a History id, under envs"
+                "list a History id under envs, or set observe_mask for all under [environment]"
             )
         return launch
 

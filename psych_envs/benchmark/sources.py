@@ -1,4 +1,4 @@
-"""A digest of the user's own source behind a "module:name", so that an edit is noticed."""
+"""A digest of the code behind a job, so that an edit is noticed."""
 
 import ast
 import hashlib
@@ -8,8 +8,20 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+from psych_envs.core.config import Config
+from psych_envs.evaluation.actors import RANDOM
+from psych_envs.evaluation.rollout import batches, play
+
 _LIBRARIES = ("psych_envs", "stable_baselines3", "sb3_contrib")
 _INSTALLED = ("site-packages", "dist-packages")
+
+
+def dynamics_digest(config: Config) -> str:
+    """What the environment does, not how it is written, so that an upgrade retrains nobody."""
+    _, engine, obs = next(batches(config, 64, seed=0))
+    steps = list(play(engine, obs, RANDOM))
+    seen = sum(step.next_obs[step.active].sum(dtype=float) for step in steps)
+    return f"{seen:.7g} {sum(step.rewards.sum() for step in steps):.7g}"
 
 
 def source_digest(locations: Iterable[str]) -> str:
@@ -30,7 +42,7 @@ def source_digest(locations: Iterable[str]) -> str:
         met.add(name)
         waiting += [name.rpartition(".")[0]] if "." in name else []
         spec = _find(name)
-        if spec and spec.has_location and (top in own or not _is_library(Path(str(spec.origin)))):
+        if spec and spec.has_location and (top in own or not is_library(Path(str(spec.origin)))):
             sources[name] = Path(str(spec.origin)).read_bytes()
             waiting += _imports(sources[name], spec.parent or "")
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16] * bool(sources)
@@ -51,7 +63,8 @@ def _find(name: str) -> ModuleSpec | None:
     return spec
 
 
-def _is_library(path: Path) -> bool:
+def is_library(path: Path) -> bool:
+    """Whether the file belongs to Python or to an installed package."""
     standard = path.is_relative_to(sysconfig.get_path("stdlib"))
     return standard or any(part in _INSTALLED for part in path.parts)
 

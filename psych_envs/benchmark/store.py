@@ -1,22 +1,17 @@
 """Where a benchmark keeps its jobs' results, and which of them still hold."""
 
 import itertools
-import pkgutil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from psych_envs.benchmark.inputs import unchanged
 from psych_envs.benchmark.plan import Job
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import read_json, to_json, write_json
-from psych_envs.evaluation.evaluate import evaluate_in
-from psych_envs.evaluation.policies import as_observed_by
 
 FORMAT, VERSION = "benchmark job", 2
 """In version 1, a run was tested under its own training overrides, and no job names its code."""
 
-SPOT_CHECK_PATIENTS = 100
 _FROM_THE_FILE = {"patients", "patient_seed", "levels", "source", "environment"}
 
 
@@ -43,6 +38,8 @@ def stored_result(job: Job, folder: Path) -> dict[str, Any] | None:
 
 def _changed(job: Job, result: dict[str, Any]) -> set[str]:
     theirs = Job.model_validate(result["job"]).model_dump()
+    if result["format_version"] == 1 and job.source:  # A released id's dynamics never change.
+        theirs["package"] = job.package
     return {
         key for key, value in job.model_dump().items() if to_json(value) != to_json(theirs[key])
     }
@@ -82,19 +79,10 @@ def _start_path(job: Job, folder: Path) -> Path:
 def _started_otherwise(job: Job, folder: Path) -> bool:
     path = _start_path(job, folder)
     begun = path.exists() and run_path(job, folder).exists()
-    return begun and bool(_changed(job, read_json(path, FORMAT, VERSION)) & {"code", "launch"})
+    return begun and bool(_changed(job, read_json(path, FORMAT, VERSION)) - _FROM_THE_FILE)
 
 
 def _still_holds(job: Job, result: dict[str, Any]) -> bool:
-    if job.launch:
-        return result["format_version"] > 1 or not job.launch.environment
-    if "policy" not in job.source:
-        return True
-    # A ready-made policy often loads its weights from a file, which no digest of its source sees.
-    try:
-        policy = pkgutil.resolve_name(job.source["policy"])
-        config, size = as_observed_by(policy, job.config()), min(job.patients, SPOT_CHECK_PATIENTS)
-        returns = evaluate_in(config, policy, job.env, size, job.patient_seed).returns
-    except Exception:  # The job itself will report it.
-        return False
-    return np.allclose(returns, result["returns"][""][:size], rtol=1e-4)
+    if result["format_version"] == 1:
+        return not (job.launch and job.launch.environment)
+    return unchanged(result["inputs"])

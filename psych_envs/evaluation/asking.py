@@ -48,12 +48,19 @@ class Asker:
             raise InputError(f"a policy must be callable or have a predict method, got {policy!r}")
         name = getattr(self.policy, "name", None) or getattr(self.policy, "__name__", None)
         self.name = str(name or type(self.policy).__name__)
-        reset = getattr(getattr(self.policy, "__self__", self.policy), "reset", None)
-        self._reset = reset if callable(reset) else None
-        self._accepted = _accepted(self._call, open_ended=hasattr(self.policy, "predict"))
         self._deterministic = deterministic
-        batched = hasattr(self.policy, "predict") and "state" in self._accepted
-        self.takes_one: bool | None = False if batched and not self._reset else None
+        if hasattr(self.policy, "predict"):
+            self._accepted = _accepted(self._call, ("deterministic", "state", "episode_start"))
+        else:  # A function's other parameters are its own affair.
+            self._accepted = [] if deterministic else _accepted(self._call, ("deterministic",))
+        reset = getattr(getattr(self.policy, "__self__", self.policy), "reset", None)
+        self._reset = reset if callable(reset) and _needs_no_argument(reset) else None
+        batched = "state" in self._accepted and not self._reset
+        if callable(reset) and not (self._reset or batched):
+            raise InputError(
+                f"{self.name}'s reset() is called before each episode, with no arguments"
+            )
+        self.takes_one: bool | None = False if batched else None
         self._refusal: Exception | None = None
 
     def begin(self, size: int = 1) -> Ask:
@@ -141,9 +148,16 @@ class Asker:
         return np.asarray(answer[0] if self._has_state(answer) else answer)
 
 
-def _accepted(call: Callable[..., Any], open_ended: bool) -> list[str]:
-    """Which of `predict`'s keywords it names, or, if `open_ended`, takes as `**kwargs`."""
+def _accepted(call: Callable[..., Any], offered: tuple[str, ...]) -> list[str]:
+    """Which of these keywords it takes, by name or as `**kwargs`, after the observation."""
     parameters = inspect.signature(call).parameters
-    anything = open_ended and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    offered = ("deterministic", "state", "episode_start")
+    anything = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     return [name for name in offered if anything or name in list(parameters)[1:]]
+
+
+def _needs_no_argument(call: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(call).bind()
+    except TypeError:
+        return False
+    return True

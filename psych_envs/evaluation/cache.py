@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 from collections.abc import Callable
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,6 @@ from psych_envs.core.fields import Array
 from psych_envs.core.files import read_sealed, to_json, write_sealed
 from psych_envs.core.fingerprint import fingerprint
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-
 
 def cache_folder() -> Path:
     """`PSYCH_ENVS_CACHE`, or `psych_envs` in the user's cache folder."""
@@ -25,9 +24,9 @@ def cache_folder() -> Path:
 
 
 @functools.cache
-def source_digest() -> str:
-    """A digest of the sources that decide the baselines' results."""
-    folders = (_PACKAGE / name for name in ("core", "envs", "evaluation"))
+def package_digest(parts: tuple[str, ...] = ("core", "envs", "evaluation")) -> str:
+    """A digest of our own sources; by default, of those that decide the baselines' results."""
+    folders = (Path(str(resources.files(f"psych_envs.{part}"))) for part in parts)
     sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
     return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
 
@@ -41,7 +40,7 @@ def cached(config: Config, key: Any, compute: Callable[[], Array]) -> Array:
     dynamics = fingerprint(config.task.functions)
     if dynamics is None or not config.location.startswith("psych_envs."):
         return compute()
-    name = hashlib.sha256(to_json([source_digest(), dynamics, config.world, key]).encode())
+    name = hashlib.sha256(to_json([package_digest(), dynamics, config.world, key]).encode())
     path = cache_folder() / f"{name.hexdigest()[:32]}.npy"
     if stored := read_sealed(path):
         return np.asarray(np.load(io.BytesIO(stored)))

@@ -91,5 +91,6 @@ def worst_tenth_interval(values: Array, patients: Array | None = None) -> Estima
     """The mean of the lowest 10%, with the interval of its influence function."""
     edge = np.quantile(values, 0.1, method="inverted_cdf")
     estimate = mean_interval(edge + np.minimum(values - edge, 0) / 0.1, patients)
-    # With nothing below the edge, as among ten patients, the data say nothing of the tail.
-    return estimate if values.min() < edge else point(estimate["mean"])
+    distinct = len(values if patients is None else np.unique(patients))
+    # With under five patients in the tail, or none below its edge, the interval is far too narrow.
+    return estimate if distinct >= 50 and values.min() < edge else point(estimate["mean"])

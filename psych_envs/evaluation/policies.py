@@ -16,6 +16,7 @@ from psych_envs.evaluation.asking import Asker, NeedsBatchError, owner_of
 from psych_envs.evaluation.constant import best_constant_action
 from psych_envs.evaluation.provenance import (
     check_model,
+    own_wrapper,
     vec_normaliser,
     with_trained_statistics,
     wrapped_spaces,
@@ -30,6 +31,7 @@ def actor_for(
 ) -> Actor:
     """The actor for a baseline's name, an `Actor`, an SB3-style policy or a function."""
     if not isinstance(policy, str | Actor):
+        wrapper = wrapper or own_wrapper(owner_of(policy), config)
         wrapper = wrapper and with_trained_statistics(wrapper, owner_of(policy))
         return _acting(asker_for(policy, config, deterministic, wrapper), wrapper)
     if wrapper:
@@ -52,6 +54,10 @@ def asker_for(
 ) -> Asker:
     """A user's function or model, once it has been checked against the environment."""
     model = owner_of(policy)
+    if wrapper is None and own_wrapper(model, config):
+        raise InputError(
+            "a model that needs wrappers can be evaluated, but not asked about a record"
+        )
     if run := run_of(model):
         _check_task(model, config)
         if [field.name for field in run.fields] != list(config.observed):
@@ -121,12 +127,6 @@ def config_for(policy: Any, env_id: str, **kwargs: Any) -> Config:
         return config
     _check_task(owner_of(policy), config)
     return Config(**(run.inherited_keywords | config.keywords))
-
-
-def as_observed_by(policy: Any, config: Config) -> Config:
-    """`config`, with the marks on missing values if a run was trained to read them."""
-    run = run_of(policy)
-    return config.but(observe_mask=run.config().observe_mask) if run else config
 
 
 def _check_task(policy: Any, config: Config) -> None:

@@ -7,17 +7,24 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import NormalizeObservation
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, NormalizeObservation
 
+from psych_envs.adapters.single import PsychEnv
 from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.evaluation.asking import Ask
 from psych_envs.evaluation.rehearsal import Env, Wrapper
 
 _WAYS_OUT = (
-    "If it was trained under wrappers, give them to evaluate as wrapper=; if you know that it "
-    "fits, pass a function that calls its predict"
+    "If it was trained under wrappers, give them to evaluate as wrapper=, or set model.wrapper; "
+    "if you know that it fits, pass a function that calls its predict"
 )
+_RELOAD = "load it with env=VecNormalize.load(...), to give it the observations that it knows"
+_WATCHERS = (
+    *("Monitor", "RecordEpisodeStatistics", "RecordVideo", "HumanRendering", "TimeLimit"),
+    *("VecMonitor", "VecCheckNan", "VecVideoRecorder", "VecNormalize", "VecFrameStack"),
+)
+"""Wrappers that change neither observations nor actions, or that are allowed for elsewhere."""
 
 
 class _Blank(gymnasium.Env[Any, Any]):
@@ -67,17 +74,19 @@ def check_model(model: Any, config: Config, wrapper: Wrapper | None) -> None:
             fitting.append(trained_in)
     envs = [wrapped_spaces(each, wrapper) for each in fitting]
     for kind in ("observation", "action"):
-        theirs = getattr(model, f"{kind}_space", None)
+        theirs: Any = getattr(model, f"{kind}_space", None)
         ours = [getattr(env, f"{kind}_space") for env in envs]
-        if isinstance(theirs, gymnasium.Space) and theirs not in ours:
+        stacked = kind == "observation" and _frames(model, config) and theirs.shape == ours[0].shape
+        if isinstance(theirs, gymnasium.Space) and theirs not in ours and not stacked:
             raise InputError(
                 f"the model's {kind} space is not that of {config.task.name} with observation="
                 f"{config.observation!r}: {_difference(theirs, ours[0])}. Was it trained in "
                 f"another environment? {_WAYS_OUT}"
             )
-    for layer in layers if wrapper is None else ():
-        if _alters_observations(layer):
-            raise InputError(f"the model was trained under {type(layer).__name__}. {_WAYS_OUT}")
+    given = {type(layer) for layer in _layers(envs[0])}
+    for layer in layers:
+        if type(layer) not in given and (name := _interference(layer, config, given)):
+            raise InputError(f"the model was trained under {name}. {_WAYS_OUT}")
 
 
 def _difference(theirs: Any, ours: Any) -> str:
@@ -91,11 +100,53 @@ def _difference(theirs: Any, ours: Any) -> str:
     return f"it is {theirs}, not {ours}"
 
 
-def _alters_observations(layer: Any) -> bool:
-    if not isinstance(layer, gymnasium.ObservationWrapper):
+def _interference(layer: Any, config: Config, given: set[type]) -> str | None:
+    """The name of what comes between the environment and the model in this layer, if anything."""
+    name = type(layer).__name__
+    if name in _WATCHERS:
+        return None
+    if hasattr(layer, "remotes") and not layer.closed:  # Other processes tell only of types.
+        for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
+            if layer.env_is_wrapped(kind)[0] and not any(issubclass(x, kind) for x in given):
+                return f"an {kind.__name__}"
+    if isinstance(layer, gymnasium.Wrapper):
+        return None if _is_transparent(layer, config) else name
+    return name if "venv" in vars(layer) else None
+
+
+def _is_transparent(layer: gymnasium.Wrapper[Any, Any, Any, Any], config: Config) -> bool:
+    """Whether a copy of the wrapper, put round a new env, leaves an episode as it is."""
+    plain, inner = PsychEnv(**config.keywords), PsychEnv(**config.keywords)
+    plain.action_space.seed(0)
+    try:
+        probe = copy.deepcopy(layer, {id(layer.env): inner})
+        seen = [(plain.reset(seed=0)[0], probe.reset(seed=0)[0])]
+        while plain.engine.ongoing[0] and len(seen) < 20:
+            action = plain.action_space.sample()
+            seen.append((plain.step(action)[0], probe.step(copy.copy(action))[0]))
+    except Exception:  # It needs another wrapper beneath it, or cannot be copied.
         return False
-    sample = copy.deepcopy(layer.env.observation_space).sample()
-    return not np.array_equal(layer.observation(sample.copy()), sample)
+    return all(np.array_equal(*pair) for pair in seen)
+
+
+def _frames(model: Any, config: Config) -> int:
+    """How many observations SB3's `VecFrameStack` joined, which shows in the space; or 0."""
+    theirs, ours = getattr(model, "observation_space", None), config.observation_space()
+    if not isinstance(theirs, gymnasium.spaces.Box):
+        return 0
+    frames = theirs.low.size // ours.low.size
+    fits = np.array_equal([theirs.low, theirs.high], np.repeat([ours.low, ours.high], frames, 1))
+    return frames if fits and frames > 1 else 0
+
+
+def own_wrapper(model: Any, config: Config) -> Wrapper | None:
+    """The wrapper that a policy carries with it, or one that does what its `VecFrameStack` did."""
+    if frames := _frames(model, config):
+        return lambda env: FlattenObservation(
+            FrameStackObservation(env, frames, padding_type="zero")
+        )
+    carried = getattr(model, "wrapper", None)
+    return carried if callable(carried) else None
 
 
 def with_trained_statistics(wrapper: Wrapper, model: Any) -> Wrapper:
@@ -127,19 +178,23 @@ def vec_normaliser(model: Any) -> Ask | None:
     """What an SB3 model's `VecNormalize` did to its observations in training, if it had one."""
     normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
     if normaliser is not None:
+        if normaliser.observation_space != model.observation_space:
+            raise InputError(f"the model has other wrappers round its VecNormalize. {_WAYS_OUT}")
+        if normaliser.norm_obs and normaliser.obs_rms.count < min(model.num_timesteps, 1):
+            raise InputError(f"this model's VecNormalize is new, and has no statistics; {_RELOAD}")
         return normaliser.normalize_obs  # type: ignore[no-any-return]
     # A saved model leaves its normaliser behind, but keeps the last observations that it saw,
     # unless it is loaded with an env. It keeps the raw ones too: always if it is off-policy, and
     # otherwise only under VecNormalize.
-    if getattr(model, "_last_original_obs", None) is not None:
-        space, last = model.observation_space, model._last_obs
-        if last is None:
-            normalised = not hasattr(model, "replay_buffer")
-        else:
-            normalised = isinstance(last, np.ndarray) and not all(row in space for row in last)
-        if normalised:
-            raise InputError(
-                "this model was trained under VecNormalize; load it with "
-                "env=VecNormalize.load(...), so that it gets the observations that it knows"
-            )
+    raw, last = getattr(model, "_last_original_obs", None), getattr(model, "_last_obs", None)
+    if not isinstance(raw, np.ndarray):
+        return None
+    if last is None and not hasattr(model, "replay_buffer"):
+        raise InputError(
+            f"this model was trained under VecNormalize; {_RELOAD}, or with no env if only its "
+            "rewards were normalised"
+        )
+    inside = [x is None or all(row in model.observation_space for row in x) for x in (raw, last)]
+    if inside == [True, False]:
+        raise InputError(f"this model was trained under VecNormalize; {_RELOAD}")
     return None

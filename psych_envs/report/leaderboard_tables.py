@@ -51,8 +51,8 @@ def provenance(data: Data) -> list[str]:
         lines.append(f"Reused from an earlier run: {_jobs_text(reused)}.")
     if replaced := data.get("replaced"):
         lines.append(
-            f"Run again because their code had changed: {_jobs_text(replaced)}. Their earlier "
-            "results are under replaced/."
+            f"Run again because their code or input files had changed: {_jobs_text(replaced)}. "
+            "Their earlier results are under replaced/."
         )
     return lines
 
