@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from clinic import LITHIUM, course, write
 
 from psych_envs import InputError
 from psych_envs.catalog import ENVIRONMENTS, configure
@@ -131,6 +132,18 @@ def test_the_command_reports_attention_and_keeps_an_id_as_text(cli, tiny_run, tm
     html = (tmp_path / "o" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;007" in html and patient not in html and html.count(DISCLAIMER) == 1
     assert html.count("<img") == 3
+
+
+def test_the_safe_answer_is_in_the_json_and_on_the_page(cli, tiny_run, tmp_path, monkeypatch):
+    run, out = tiny_run(LITHIUM, "q"), tmp_path / "o"
+    monkeypatch.setattr(Subject, "actions", lambda self, obs: np.full(len(obs), 2))
+    path = write(tmp_path / "f.csv", course(LITHIUM, {"level_mmol_l": 1.4}))
+    (answer,) = cli("recommend", run, path, "--json").json()["recommendations"]
+    found = cli("explain", run, "--file", path, "--out", out, "--json").json()
+    assert found["recommendation"] == answer and answer["action"].startswith("Lower")
+    assert found["decision"]["action"] == "Keep the dose"
+    for text in ((out / "report.html").read_text("utf-8"), cli("explain", run, "--file", path).out):
+        assert f"The recommendation is: {answer['action']} (a limit applied" in text
 
 
 @pytest.mark.parametrize(

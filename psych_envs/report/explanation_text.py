@@ -10,12 +10,17 @@ ROWS = 10
 
 
 def headline(found: Document) -> str:
-    """Whose decision it is, and what the policy does."""
+    """Whose decision it is, what the policy does, and for a real patient what is recommended."""
     decision = found["decision"]
-    return (
-        f"For {decision['about']}, the policy chooses: {decision['action']}. "
-        "That is its own choice, before any safety limit."
-    )
+    sentences = [
+        f"For {decision['about']}, the policy chooses: {decision['action']}.",
+        "That is its own choice, before any safety limit.",
+    ]
+    if advice := found.get("recommendation"):
+        verdict = advice["action"] or f"none, since {advice['refusal']}"
+        remarks = [f"({text})" for text in (advice["limit"], *advice["notes"]) if text]
+        sentences.append(" ".join(["The recommendation is:", verdict, *remarks]) + ".")
+    return " ".join(sentences)
 
 
 def ratings_table(found: Document) -> list[Table]:

@@ -55,17 +55,17 @@ def command(
 
     recommender = Recommender(load_policy(run), seed=seed)
     answers = answers_for(recommender, file, date_order, encoding) if file else []
-    remarks = []
+    advice = None
     with errors_led_by(answers):
         if file:
             answer, obs = _last_visit(answers, patient)
             about = f"the last visit of patient {answer.patient}"
-            if answer.remarks:
-                remarks = [f"The recommendation is: {answer.action}.", *answer.remarks]
+            advice = answer.document()
         else:
             obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
         found = study(recommender.subject, obs, about, action, fields)
-    blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found), *remarks]
+    found["recommendation"] = advice
+    blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found)]
     blocks += text.ratings_table(found)
     blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
     if out:
