@@ -19,6 +19,9 @@ TWINS = [
     ("bed 4", "ｂｅｄ ４"),
     ("bed-4", "bed–4"),
     ("Weiß", "WEISS"),
+    ("7", "7.0"),
+    ("O'Brien", "O’Brien"),
+    ("ward 7", "ward_7"),
 ]
 
 
@@ -54,7 +57,21 @@ def test_one_id_in_two_encodings_is_one_patient(one, other):
 
 
 def test_other_ids_stay_apart(tmp_path):
-    ids = ["007", "7", "a-1", "a1", "Zoë", "Zoe"]
+    ids = [
+        "007",
+        "7",
+        "a-1",
+        "a1",
+        "Zoë",
+        "Zoe",
+        "1-11",
+        "11-1",
+        "2_22",
+        "22_2",
+        "7.1",
+        "7.10",
+        "70",
+    ]
     records = [course(LITHIUM, {}, patient=patient)[0] for patient in ids]
     answers = constant(LITHIUM).recommend(write(tmp_path / "f.csv", records))
     assert [answer.patient for answer in answers if answer.action] == ids

@@ -1,5 +1,6 @@
 """Patients' ids: which are valid, and which may be one patient's in two spellings."""
 
+import re
 import unicodedata
 
 from psych_envs.core.errors import InputError
@@ -27,16 +28,20 @@ def id_of(patient: object) -> str:
 
 
 def id_key(text: str) -> str:
-    """What is left of an id without case, spacing, Unicode form, kind of dash or a stray stop."""
+    """What is left of an id without case, spacing, apostrophes, Unicode form or a stray ending."""
+    text = re.sub("['`´‘’ʼ′]", "", text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         text = "".join("-" if unicodedata.category(c) == "Pd" else c for c in text)
-    return "".join(text.lower().split()).rstrip(".,;:")
+    # An underscore stands for a space, except that it keeps 1_11 apart from 11_1.
+    text = re.sub(r"(?<=\d)_+(?=\d)", "-", text).replace("_", "")
+    text = "".join(text.lower().split()).rstrip(".,;:")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)  # A table may write the number 7 as 7.0.
 
 
 def spelling_problem(spellings: list[str]) -> str:
     """Why records under these ids are neither joined nor kept apart."""
     return (
         f"the id is written as {' and '.join(map(repr, spellings))}; write it in one way, or give "
-        "different patients ids that differ in more than case, spacing or a final stop"
+        "different patients ids that differ in more than case, spacing or punctuation"
     )
