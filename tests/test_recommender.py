@@ -123,7 +123,8 @@ def test_escitalopram_never_passes_the_label(age, dose, action):
         answer = recommender.visit(record, step=step)
         reachable = max(record["dose_mg"] * 2 / 3, 5)  # By Decrease.
         if reachable > label + 1e-6:
-            assert answer.action is None and "10 mg from age 65" in answer.refusal
+            assert answer.action is None
+            assert answer.urgent if dose > 40 else "10 mg from age 65" in answer.refusal
             return
         assert answer.treatment["dose_mg"] <= label + 1e-6
         assert (answer.limit is None) == (answer.choice == action)
@@ -163,7 +164,7 @@ def test_the_fallback_is_the_allowed_action_with_the_highest_value():
             return np.full(len(obs), 2)
 
     recommender = Recommender(Valued(), "EscitalopramDose-v0")
-    young = recommender.visit(ESCITALOPRAM, patient="a", step=0, dose_mg=15)
+    young = recommender.visit(ESCITALOPRAM, patient="a", step=0, dose_mg=15, days_on_drug=30)
     old = recommender.visit(ESCITALOPRAM, patient="b", step=0, age_years=70)
     assert (young.action, old.action) == ("Switch", "Decrease")  # A switch starts at 20 mg.
     assert [(x["action"], x["value"], x["limit"] is None) for x in old.alternatives] == [

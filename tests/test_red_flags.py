@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -46,8 +47,11 @@ EDGES = [
     (LITHIUM, {CLEARANCE: 35}, {CLEARANCE: 30}, {CLEARANCE: 29}, "under 30"),
     (LITHIUM, {}, {CLEARANCE: 76}, {CLEARANCE: 75}, "fallen by a quarter"),
     (LITHIUM, {}, {"mood": "depressed"}, {"mood": "manic"}, "mania"),
-    (PKPD, {}, {"hamd": 29}, {"hamd": 30}, "worsening"),
-    (PKPD, {"hamd": 30}, {"hamd": 34}, {"hamd": 35}, "35 or more"),
+    (LITHIUM, {LEVEL: 0.9, "dose_mg": 600}, {"dose_mg": 999}, {"dose_mg": 1000}, "scaled"),
+    (PKPD, {"hamd": 20}, {"hamd": 27}, {"hamd": 28}, "worsening"),
+    (PKPD, {"hamd": 27}, {"hamd": 29}, {"hamd": 30}, "30 or more"),
+    (DOSE, {"depression": 30}, {"depression": 30.9}, {"depression": 31}, "31 or more"),
+    (SWITCH, symptoms(0.8), *(symptoms(0.8) | {"symptom_mood": x} for x in (0.89, 0.9)), "0.9 or"),
     (PKPD, {}, {"side_effects": 0.79}, {"side_effects": 0.8}, "side effects"),
     (PKPD, {}, {"level_ng_ml": 159}, {"level_ng_ml": 160}, "160 ng/mL"),
     (DOSE, {}, {"depression": 24.9}, {"depression": 25}, "worsening"),
@@ -121,7 +125,8 @@ def test_flags_outlast_the_horizon_and_the_valid_range(answer):
         ({LEVEL: -1}, True),
         ({LEVEL: 0.7, "step": 1}, True),
         ({LEVEL: 0.7, "step": None}, True),
-        ({LEVEL: 0.7}, False),
+        ({LEVEL: 0}, True),
+        ({LEVEL: 0.5, "dose_mg": 600}, False),
     ],
     ids=str,
 )
@@ -130,14 +135,122 @@ def test_only_a_later_valid_value_clears_a_flag(answer, later, stands):
     assert is_urgent(found, "was 2 at step 1") if stands else found.action and not found.urgent
 
 
-def test_a_mistyped_year_hides_no_flag(write):
-    dates = ["2025-12-22", "2025-12-29", "2025-01-05"]
-    records = course(LITHIUM, {}, {LEVEL: 0.8}, {LEVEL: 2})
-    dated = [r | {"date": date} for r, date in zip(records, dates, strict=True)]
-    path = write([{name: r[name] for name in r if name != "step"} for r in dated])
-    assert is_urgent(constant(LITHIUM).recommend(path)[0], "on 2025-01-05")
-    newest_first = course(LITHIUM, {}, {LEVEL: 2}, {LEVEL: 0.8})[::-1]
-    assert constant(LITHIUM).recommend(write(newest_first))[0].action
+def test_a_level_of_0_clears_a_flag_only_without_the_drug(answer):
+    assert is_urgent(answer(LITHIUM, course(LITHIUM, {LEVEL: 2.4}, {LEVEL: 0}, {})), "was 2.4")
+    assert not answer(LITHIUM, course(LITHIUM, {LEVEL: 2.4}, {LEVEL: 0, "dose_mg": 0})).urgent
+    levels = [{"level_ng_ml": level} for level in (None, 170, 0, None)]
+    assert is_urgent(answer(PKPD, course(PKPD, *levels)), "was 170")
+    faulty, again = course(LITHIUM, {LEVEL: 2.4, "mood": None}), course(LITHIUM, {LEVEL: 0})
+    assert is_urgent(last_visit(constant(LITHIUM), faulty + again), "was 2.4")
+
+
+@pytest.mark.parametrize("danger", [{"toxic_signs": "yes"}, {"dose_mg": 1800}], ids=str)
+def test_toxicity_seen_or_expected_stands_until_a_new_level(answer, danger):
+    changes = [{LEVEL: 0.8}, danger, {"dose_mg": 750}]
+    assert is_urgent(answer(LITHIUM, course(LITHIUM, *changes)), "at step 1")
+    assert answer(LITHIUM, course(LITHIUM, *changes, {"dose_mg": 750, LEVEL: 0.6})).action
+
+
+def test_a_level_is_scaled_only_from_the_same_patients_plausible_dose(answer, write):
+    doubled = course(PKPD, {}, {"level_ng_ml": 80}, {"dose_mg": 20})
+    assert is_urgent(answer(PKPD, doubled), "scaled")
+    assert not answer(LITHIUM, course(LITHIUM, {"dose_mg": 0.9}, {})).urgent
+    small = course(LITHIUM, {"dose_mg": 300}, patient="Bo")
+    answers = constant(LITHIUM).recommend(write(small + course(LITHIUM, {LEVEL: None})))
+    assert [found.urgent for found in answers] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name", "most"),
+    [
+        (LITHIUM, "dose_mg", 2400),
+        (PKPD, "dose_mg", 40),
+        (DOSE, "dose_mg", 40),
+        (MOOD, "dose_mg", 600),
+        (SWITCH, "dose", 4),
+    ],
+)
+def test_an_overdose_is_urgent(answer, env_id, name, most):
+    high = answer(env_id, course(env_id, {name: most}))
+    assert high.refusal and not high.urgent
+    assert is_urgent(answer(env_id, course(env_id, {name: most + 1})), f"was {most + 1} ")
+
+
+@pytest.mark.parametrize(
+    ("weeks", "then", "urgent"), [(13, 97, True), (14, 97, False), (40, 66, False), (40, 65, True)]
+)
+def test_a_slow_fall_in_clearance_is_urgent_only_at_a_half(answer, weeks, then, urgent):
+    changes = [{CLEARANCE: 130}, *[{}] * (weeks - 1), {CLEARANCE: then}]
+    found = answer(LITHIUM, course(LITHIUM, *changes))
+    assert (bool(found.urgent), not found.action) == (urgent, urgent)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name", "values"),
+    [(LITHIUM, CLEARANCE, (90, 900, 90)), (PKPD, "hamd", (22, -9, 22))],
+)
+def test_an_invalid_value_starts_no_rise_or_fall(answer, env_id, name, values):
+    found = answer(env_id, course(env_id, *({name: value} for value in values)))
+    assert found.refusal and not found.urgent
+
+
+def dated(env_id, name, values, dates):
+    records = course(env_id, *({name: v, "date": d} for v, d in zip(values, dates, strict=True)))
+    return [{key: record[key] for key in record if key != "step"} for record in records]
+
+
+WEEKS, MONTHS = ["2025-12-22", "2025-12-29"], ["2025-11-05", "2025-12-05"]
+
+
+@pytest.mark.parametrize("way", [1, -1], ids=["oldest first", "newest first"])
+@pytest.mark.parametrize("start", [0, 1], ids=["three rows", "two rows"])
+@pytest.mark.parametrize(
+    ("env_id", "name", "values", "dates"),
+    [
+        (LITHIUM, LEVEL, (0.7, 0.8, 2.2), WEEKS),
+        (LITHIUM, CLEARANCE, (100, 100, 70), WEEKS),
+        (PKPD, "hamd", (22, 18, 28), WEEKS),
+        (MOOD, "side_effects", (0, 0, 1.5), MONTHS),
+        (MOOD, "mood", (55, 60, 32), MONTHS),
+    ],
+)
+def test_a_mistyped_year_hides_no_flag(write, env_id, name, values, dates, start, way):
+    records = dated(env_id, name, values[start:], [*dates, "2025-01-05"][start:])[::way]
+    (found,) = constant(env_id).recommend(write(records))
+    assert is_urgent(found, f"{name} was {values[-1]} on 2025-01-05")
+
+
+def test_a_mistyped_year_gives_no_advice_on_the_wrong_visit(write):
+    records = dated(MOOD, "dose_mg", (100, 150, 200), [*MONTHS, "2025-01-05"])
+    assert "year may be mistyped" in constant(MOOD).recommend(write(records))[0].refusal
+    truly = dated(MOOD, "dose_mg", (200, 100, 150), ["2025-01-05", *MONTHS])
+    assert constant(MOOD).recommend(write(truly))[0].action
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_missed_visit_does_not_turn_recovery_into_worsening(write, way):
+    records = dated(PKPD, "hamd", (28, 20, 12), [*WEEKS, "2026-01-12"])[::way]
+    (found,) = constant(PKPD).recommend(write(records))
+    assert "no record for 2026-01-05" in found.refusal and not found.urgent
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name", "values", "dates"),
+    [
+        (PKPD, "hamd", (31, 25, 18, 12), [*WEEKS, "2026-01-05", "2026-01-12"]),
+        (MOOD, "side_effects", (1.5, 1.2, 0.4, 0), [*MONTHS, "2025-12-12", "2026-03-01"]),
+    ],
+)
+def test_every_order_of_a_sound_file_gives_one_answer(write, env_id, name, values, dates):
+    orders = itertools.permutations(dated(env_id, name, values, dates))
+    clean, *others = (constant(env_id).recommend(write(rows))[0].document() for rows in orders)
+    assert clean["action"] and others == [clean] * 23
+
+
+@pytest.mark.parametrize("word", ["mania", "Hypomanic", "manic episode"])
+def test_a_misspelt_category_still_names_its_flag(answer, word):
+    with pytest.raises(InputError, match=r"^URGENT: Ann .* mania .* Besides, .*unknown value"):
+        answer(LITHIUM, course(LITHIUM, {}, {"mood": word}))
 
 
 def test_dates_and_steps_that_disagree_clear_nothing(answer):
@@ -151,7 +264,8 @@ def test_a_shuffled_file_flags_whom_a_plain_loop_does(write, patients):
     for i, scores in enumerate(patients):
         records += course(PKPD, *({"hamd": score} for score in scores), patient=f"p{i}")
         rise = scores[-1] - min(scores)
-        expected[f"p{i}"] = (rise >= 8 and scores[-1] >= 24) or (rise >= 12 and scores[-1] >= 17)
+        worse = (rise >= 8 and scores[-1] >= 24) or (rise >= 12 and scores[-1] >= 17)
+        expected[f"p{i}"] = worse or scores[-1] >= 30
     np.random.default_rng(0).shuffle(records)
     assert {a.patient: bool(a.urgent) for a in constant(PKPD).recommend(write(records))} == expected
 
@@ -205,7 +319,7 @@ def test_an_unreadable_visit_names_its_flag_and_keeps_it(fault):
 def ward():
     return [
         *course(LITHIUM, {}, patient="Calm"),
-        *course(LITHIUM, {LEVEL: 1.6}, {LEVEL: 0.8}, patient="Better"),
+        *course(LITHIUM, {LEVEL: 1.6}, {LEVEL: 0.8, "dose_mg": 600}, patient="Better"),
         *course(LITHIUM, {}, {LEVEL: 2.25}, patient="Toxic"),
     ]
 

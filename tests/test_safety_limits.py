@@ -30,6 +30,9 @@ def advised(env_id, *changes):
     return sorted({answer.choice for answer in answers})
 
 
+TOXIC = [{LEVEL: 2.0, "dose_mg": 1200}, {LEVEL: 0.45}]
+
+
 # 0 to 4 go from two steps down to two steps up; 5 to 9 do the same and order a level.
 @pytest.mark.parametrize(
     ("changes", "allowed"),
@@ -41,7 +44,18 @@ def advised(env_id, *changes):
         ([{LEVEL: 0.85, "age_years": 70}], [5, 6]),
         ([{LEVEL: 0.75, "age_years": 82}], [5, 6]),
         ([{LEVEL: 1.2, "dose_mg": 300}], [6]),
-        ([{LEVEL: 1.2, "dose_mg": 200}], [0, 5]),  # One step would leave 50 mg.
+        ([{LEVEL: 0.9, "dose_mg": 150}, {"dose_mg": 150, "side_effects": 3}], [7]),
+        (TOXIC, [7]),
+        ([*TOXIC, *[{LEVEL: 0.45}] * 2], [7]),
+        ([*TOXIC, *[{}] * 6], [7]),
+        ([*TOXIC, {}, {}, {LEVEL: 0.46}], [2, 7, 8]),
+        ([{}, {"toxic_signs": "yes"}, *[{"dose_mg": 750, LEVEL: 0.45}] * 4], [2, 7]),
+        ([{LEVEL: 2}, *[{LEVEL: 0.7}] * 4], [2, 6, 7]),
+        ([{LEVEL: 0.8}, {LEVEL: 0.2}, {LEVEL: 0.7}], [2, 6, 7, 8, 9]),
+        ([{CLEARANCE: 40}, {CLEARANCE: 31}], [6, 7]),
+        ([{CLEARANCE: 58}, {CLEARANCE: 44}, {}], [6, 7]),
+        ([{CLEARANCE: 58}, {CLEARANCE: 44}, {LEVEL: 0.7}], [2, 6, 7, 8]),
+        ([{}, {CLEARANCE: 91}], [2, 6, 7, 8, 9]),
         ([{LEVEL: 0.3}, {"dose_mg": 1050}], [7]),
         (
             [{LEVEL: 0.3, "dose_mg": 600}, *({"dose_mg": mg} for mg in range(750, 1351, 150))],
@@ -69,6 +83,10 @@ def on(dose_mg, weeks, **last):
     return [*[{"dose_mg": dose_mg}] * weeks, {"dose_mg": dose_mg} | last]
 
 
+SECOND_LINE = {"dose_mg": 0, "second_line": "yes"}
+UNTOLERATED = [{"side_effects": 0.7}, {"side_effects": 0.7, "dose_mg": 5}]
+
+
 # 0 to 4 are 0 to 20 mg, 5 keeps the treatment and orders a level, and 6 is the second-line drug.
 @pytest.mark.parametrize(
     ("changes", "allowed"),
@@ -93,6 +111,11 @@ def on(dose_mg, weeks, **last):
         (on(20, 2, level_ng_ml=90), [2, 3]),
         (on(10, 2, level_ng_ml=50), [1, 2, 3, 5]),
         ([{"dose_mg": 0}, {"dose_mg": 0, "second_line": "yes", "hamd": 5}], [6]),
+        ([{}, *[SECOND_LINE] * 5], [1, 2, 6]),
+        ([*UNTOLERATED, *[SECOND_LINE] * 5], [6]),
+        ([UNTOLERATED[0], *[SECOND_LINE] * 5], [1, 6]),
+        ([UNTOLERATED[0], *on(5, 1)], [1, 5]),
+        ([*on(10, 1, level_ng_ml=170), *on(5, 1, level_ng_ml=30)], [1, 5]),
     ],
     ids=str,
 )
@@ -103,7 +126,7 @@ def test_escitalopram_by_dose(changes, allowed):
 @pytest.mark.parametrize(
     ("env_id", "changes", "allowed"),
     [
-        (DOSE, [{}], [0, 1, 3]),
+        (DOSE, [{}], [0, 1]),
         (DOSE, [{}, {}], [0, 1, 2]),
         (DOSE, [{}, {}, {}], [0, 1, 2, 3]),
         (DOSE, [{}, {"side_effects": 6}], [0, 3]),
@@ -150,12 +173,26 @@ def test_a_limit_that_asks_for_a_level_leaves_the_dose_that_the_policy_chose():
         (LITHIUM, [{"dose_mg": 0, LEVEL: 0}], "already take lithium"),
         (LITHIUM, [{}, {LEVEL: 0}], "leave it blank"),
         (LITHIUM, [{}, {"dose_mg": 0, LEVEL: 0.7}], "does not fit"),
+        (LITHIUM, [{}, {"dose_mg": 0, LEVEL: 1.4}, {}], "does not fit"),
+        (LITHIUM, [{}, {LEVEL: 0}, {}], "missed doses"),
+        (LITHIUM, [{LEVEL: x} for x in (0.8, 0.81, 0.79, 0.2)], "missed doses"),
+        (LITHIUM, [{LEVEL: x} for x in (0.8, 0.39, None, 0.3, 0.3)], "missed doses"),
+        (LITHIUM, [{LEVEL: 2.4, "toxic_signs": "yes"}, {LEVEL: 0.35}], "has been toxic"),
+        (LITHIUM, [{LEVEL: 2.4}, {LEVEL: 0.35}, *[{}] * 8], "has been toxic"),
+        (LITHIUM, [{}, {"dose_mg": 0, "toxic_signs": "yes"}, {LEVEL: 0.7}], "has been toxic"),
+        (LITHIUM, [*TOXIC, *[{LEVEL: 0.45}] * 4, {"dose_mg": 1200}], "has been toxic"),
+        (LITHIUM, [{"age_years": 70, LEVEL: 0.82, "dose_mg": 200}], "no step fits"),
+        (LITHIUM, [{"age_years": 70, LEVEL: 0.82, "dose_mg": 240}], "no step fits"),
+        (LITHIUM, [{"age_years": 82, LEVEL: 0.72, "dose_mg": 150}], "no step fits"),
+        (LITHIUM, [{}, *[{"dose_mg": 0, "mood": "depressed"}] * 20], "restart"),
+        (PKPD, [{}, {"level_ng_ml": 0}, {}], "leave it blank"),
+        (PKPD, [*UNTOLERATED, SECOND_LINE | {"side_effects": 0.7}], "no third"),
         (PKPD, [{"dose_mg": 0.01}], "implausible"),
         (PKPD, [{"dose_mg": 0, "hamd": 17}], "admits nobody"),
         (PKPD, [{"dose_mg": 0, "hamd": 16}, {"dose_mg": 0, "hamd": 19}], "admits nobody"),
         (PKPD, [{}, {"second_line": "yes", "dose_mg": 5}], "both drugs"),
         (DOSE, [{"depression": 9}], "admits only"),
-        (DOSE, [{"depression": 31}], "admits only"),
+        (DOSE, [{"depression": 30.5}], "admits only"),
         (DOSE, [{"dose_mg": 40}], "plan a taper"),
         (DOSE, [{}, {"dose_mg": 20, "switched": "yes", "days_on_drug": 90}], "too high"),
         (MOOD, [{"mood": 65}], "admits only"),

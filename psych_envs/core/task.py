@@ -32,36 +32,46 @@ class Outcome:
 
 
 class Reading(NamedTuple):
-    """What real records say of one field, with one entry for each record that states it.
+    """What real records say of one field, with one entry a record and NaN for a blank.
 
     Attributes:
         value: As stated, even outside the field's valid range.
-        rise: How far it lies above the patient's lowest value so far.
+        rise: How far it lies above the patient's lowest valid value so far; NaN if it is invalid.
         fall: How far it lies below their highest.
+        beside: Every column of the same records, as stated.
+        scaled: For a dose: from the name of a level's column and which records' levels to trust,
+            the last such level in proportion to each dose; NaN unless the dose has risen since.
     """
 
     value: Array
     rise: Array
     fall: Array
+    beside: Mapping[str, Array]
+    scaled: Callable[[str, Array], Array]
 
 
 @dataclass(frozen=True)
 class Flag:
     """A red flag: a sign that the patient needs a clinician now, and not a policy's advice.
 
-    It reads one field and no chart, so it works on records that are too faulty to give a chart.
+    It reads records and no chart, so it works on those that are too faulty to give a chart.
 
     Attributes:
         doc: The sign in words.
         reads: A column of the records, or a vector field, which is read as the mean of its entries.
         raised: From a `Reading` and the parameters, which records show the sign.
         source: Its origin; starts with "published" or "assumed".
+        span: How many records back a rise or fall may start; by default any number.
+        clears: From the records' columns, which of them may clear it; by default any that gives
+            the field a valid value.
     """
 
     doc: str
     reads: str
     raised: Callable[[Reading, Any], Any]
     source: str = "assumed"
+    span: int | None = None
+    clears: Callable[[Mapping[str, Any]], Any] = lambda record: True
 
 
 @dataclass(frozen=True)

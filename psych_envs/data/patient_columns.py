@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import difflib
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -74,8 +75,10 @@ class Column:
     def guess(self, cell: str, mark: str | None = ".") -> float:
         """What a cell that `read` refused seems to say, or NaN. It serves only the red flags."""
         if self.kind != "clock":
+            word = cells.opening(cell)
+            alike = difflib.get_close_matches(word.lower(), self.field.choices, 1, cutoff=0.5)
             with contextlib.suppress(InputError):
-                return self.read(cells.opening(cell), mark or ".")
+                return self.read(alike[0] if alike else word, mark or ".")
         return math.nan
 
     def written(self, value: float) -> Any:

@@ -86,5 +86,6 @@ def template(config: Config) -> str:
 
     # Blurred measurements could make an example look implausible.
     exact = config.but(measurement_noise=0.0, missing_rate=0.0, observation_delay=0)
-    records = simulated_records(exact, GUIDELINE, patients=3, visits=3)
+    # With this seed, no built-in environment flags or refuses any of the three.
+    records = simulated_records(exact, GUIDELINE, patients=3, visits=3, seed=6)
     return records_csv([{name: short(v) for name, v in record.items()} for record in records])

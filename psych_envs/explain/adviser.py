@@ -8,7 +8,7 @@ from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.data.patient_columns import NO_YES
 from psych_envs.explain.charts import Charts
-from psych_envs.explain.history import Histories, outside
+from psych_envs.explain.history import YEAR_DAYS, Histories, outside
 from psych_envs.explain.limits import best_allowed, broken, nearest_allowed
 from psych_envs.explain.notes import add_notes
 from psych_envs.explain.recommendation import SEE_URGENT, Recommendation
@@ -21,8 +21,6 @@ UNMET = (
     "a limit applied: the policy never met this state and rates all actions alike, so this is the "
     "guideline rule's action, within the limits"
 )
-
-YEAR_DAYS = 365.25
 
 
 class Adviser:

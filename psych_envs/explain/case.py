@@ -21,8 +21,7 @@ class Case:
     def __init__(self, keeper: Charts, patient: str) -> None:
         self._keeper, self.patient = keeper, patient
         self.history: Histories | None = None
-        read = keeper.task.layout.spread(flag.reads for flag in keeper.task.flags)
-        self._names = list(dict.fromkeys([DATE, STEP, *read]))
+        self._names = list(keeper.columns)
         self._rows = np.zeros((0, len(self._names)))
         self._kept = 0
         self._held: list[tuple[Alert, Row]] = []
@@ -51,6 +50,8 @@ class Case:
         """Whether a sound visit corrects or follows a faulty one, with a value for its flag."""
         names = self._keeper.task.layout.spread([alert.flag.reads])
         if any(np.isnan(row[name]) for name in names):
+            return False
+        if alert.flag.reads in self._keeper.task.records.tests and not alert.flag.clears(row):
             return False
         return not any(row[clock] < faulty[clock] for clock in (DATE, STEP))
 

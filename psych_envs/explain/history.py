@@ -13,6 +13,8 @@ from psych_envs.explain.charts import SAME, Charts, Problems, Values
 NAMED = 5
 """How many missing steps a message lists in full."""
 
+YEAR_DAYS = 365.25
+
 
 @dataclass(frozen=True)
 class Histories:

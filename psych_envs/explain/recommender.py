@@ -17,6 +17,7 @@ from psych_envs.explain.case import Case
 from psych_envs.explain.charts import Charts
 from psych_envs.explain.flags import errors_led_by, urgent_by_patient, urgent_error
 from psych_envs.explain.history import replay
+from psych_envs.explain.orders import MISDATED, misdated
 from psych_envs.explain.recommendation import Recommendation
 from psych_envs.explain.subject import Subject
 
@@ -121,6 +122,8 @@ class Recommender:
         answers = [Recommendation(patient, self.subject) for patient in visits.patients]
         for i, why in urgent_by_patient(self._keeper, visits).items():
             answers[i].urgent = why
+        for i in misdated(self._keeper, visits):
+            answers[i].refusal = MISDATED
         for i, spellings in (visits.spellings or {}).items():
             answers[i].refusal = spelling_problem(spellings)
         for number, part in enumerate(visits.batches(BATCH)):

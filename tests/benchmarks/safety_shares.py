@@ -5,47 +5,59 @@ it applies, and a limit where the rule's own action breaks it.
 """
 
 import sys
-from collections import Counter
 
 import numpy as np
 
 from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.core.fields import as_float
-from psych_envs.core.task import Reading
 from psych_envs.core.text import Table
+from psych_envs.data.patient_columns import Visits
 from psych_envs.evaluation.rollout import batches
 from psych_envs.explain.charts import Charts
+from psych_envs.explain.readings import last, verdicts
 
 PATIENTS = 4000
+
+
+def standing_flags(keeper, charts, owners):
+    """For each flag, the visits at which it stands; they come by patient and then time."""
+    values = {name: charts[:, i] for name, i in keeper.place.items() if name in keeper.columns}
+    for name, ordered in keeper.task.records.tests.items():
+        opening = (values["step"] == 0) & keeper.task.records.opens_with_tests
+        values[name] = np.where(
+            opening | (charts[:, keeper.place[ordered]] > 0), values[name], np.nan
+        )
+    found = verdicts(keeper, Visits([], owners, values), np.arange(len(owners)))
+    return {
+        flag.doc: last(owners, np.where(raised | clearing, raised, np.nan)) == 1
+        for flag, _, raised, clearing in found
+    }
 
 
 def shares(env_id, patients=PATIENTS):
     """The share of visits that each rule catches, and that any rule of each kind does."""
     config = configure(env_id)
     _, engine, _ = next(batches(config, patients, 0))
-    task, p, keeper = config.task, config.parameters, Charts(engine)
-    lowest, highest, caught, visits = {}, {}, Counter(), 0
+    task, p, keeper, steps = config.task, config.parameters, Charts(engine), []
     while (active := engine.ongoing).any():
-        before, actions = engine.state.copy(), engine.guideline_actions()
-        after = keeper.records(keeper.prescribed(np.array(as_float(before)), actions))
-        hits = {"Flagged": {}, "Refused": {}, "Overruled": {}}
-        for flag in task.flags:
-            value = as_float(before)[:, task.layout.indices([flag.reads])].mean(axis=1)
-            low = lowest[flag] = np.minimum(lowest.get(flag, value), value)
-            high = highest[flag] = np.maximum(highest.get(flag, value), value)
-            hits["Flagged"][flag.doc] = flag.raised(Reading(value, value - low, high - value), p)
-        hits["Refused"] = {rule.doc: rule.applies(before, p) for rule in task.refusals}
-        hits["Overruled"] = {rule.doc: rule.broken(before, after, p) for rule in task.limits}
-        left = active.copy()
-        for kind, rules in hits.items():
-            for doc, hit in rules.items():
-                caught[f"{kind}: {doc}"] += (hit & active).sum()
-            anyone = left & np.any([*rules.values(), ~active], axis=0)
-            caught[kind] += anyone.sum()
-            left &= ~anyone
-        visits += active.sum()
+        actions = engine.guideline_actions()
+        steps.append((np.flatnonzero(active), as_float(engine.state)[active], actions[active]))
         engine.step(actions)
-    return {name: count / visits for name, count in caught.items()}
+    order = np.argsort(np.concatenate([step[0] for step in steps]), kind="stable")
+    owners, charts, actions = (np.concatenate(part)[order] for part in zip(*steps, strict=True))
+    before, after = keeper.records(charts), keeper.records(keeper.prescribed(charts, actions))
+    hits = {
+        "Flagged": standing_flags(keeper, charts, owners),
+        "Refused": {rule.doc: rule.applies(before, p) for rule in task.refusals},
+        "Overruled": {rule.doc: rule.broken(before, after, p) for rule in task.limits},
+    }
+    found, left = {}, np.ones(len(owners), bool)
+    for kind, rules in hits.items():
+        found |= {f"{kind}: {doc}": hit.mean() for doc, hit in rules.items()}
+        anyone = left & np.any(list(rules.values()), axis=0)
+        found[kind] = anyone.mean()
+        left &= ~anyone
+    return found
 
 
 if __name__ == "__main__":

@@ -145,7 +145,7 @@ def test_severity_is_fixed_by_the_first_score(score, severity):
     ],
 )
 def test_the_label(age, dose, action, broken):
-    task, s, p = patient(age_years=age, dose_mg=dose)
+    task, s, p = patient(age_years=age, dose_mg=dose, days_on_drug=28)
     before = s.copy()
     step_by_hand(task, s, p, action)
     assert any(limit.broken(before, s, p) for limit in task.limits) == broken

@@ -3,9 +3,11 @@
 from typing import Any
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.sources import OVERDOSE, TAPER, TRIAL
 from psych_envs.core.task import Flag, Limit, Refusal
 from psych_envs.envs.depression_switch.care import ADEQUATE_TRIAL_DAYS
 from psych_envs.envs.depression_switch.parameters import DRUGS, Parameters
+from psych_envs.envs.depression_switch.state import MAX_DOSE
 
 FLUOXETINE, BUPROPION = (DRUGS.index(name) + 1 for name in ("fluoxetine", "bupropion"))
 ILL_SCORE = 0.5
@@ -23,6 +25,13 @@ FLAGS = (
         lambda mood, p: mood.rise >= 0.3,
     ),
     Flag("a mean symptom of 0.85 or more", "symptom", lambda score, p: score.value >= 0.85),
+    Flag("a mood symptom of 0.9 or more", "symptom_mood", lambda mood, p: mood.value >= 0.9),
+    Flag(
+        "an overdose of more than 4 standard doses, unless mg were meant",
+        "dose",
+        lambda dose, p: dose.value > 2 * MAX_DOSE,
+        OVERDOSE,
+    ),
 )
 
 
@@ -50,12 +59,12 @@ LIMITS = (
     Limit(
         f"a drug must have a trial of {ADEQUATE_TRIAL_DAYS} days before a switch",
         _switched_early,
-        "assumed (Keks 2016 judges a drug after three to four weeks)",
+        TRIAL,
     ),
     Limit(
         "no switch from more than one standard dose, which needs a taper",
         _switched_from_high_dose,
-        "assumed (Keks 2016 advises a gradual reduction)",
+        TAPER,
     ),
     Limit(
         "no switch straight from fluoxetine, which lingers, to another serotonergic drug",

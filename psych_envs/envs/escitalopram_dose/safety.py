@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.sources import OVERDOSE, TAPER, TRIAL
 from psych_envs.core.task import Flag, Limit, Refusal
 from psych_envs.envs.escitalopram_dose.dynamics import (
     ROUNDING_MG,
@@ -13,7 +14,6 @@ from psych_envs.envs.escitalopram_dose.dynamics import (
 )
 from psych_envs.envs.escitalopram_dose.parameters import LABEL, Parameters
 
-TAPER = "assumed (Keks 2016 advises a gradual reduction)"
 DAYS_BEFORE_RAISING, SHORTEST_TRIAL_DAYS = 7, 28
 
 FLAGS = (
@@ -21,6 +21,13 @@ FLAGS = (
         "marked worsening: the depression score has risen 5 points or more from its lowest",
         "depression",
         lambda score, p: score.rise >= 5,
+    ),
+    Flag("a depression score of 31 or more", "depression", lambda score, p: score.value >= 31),
+    Flag(
+        "an overdose of more than 40 mg a day",
+        "dose_mg",
+        lambda dose, p: dose.value > 2 * p.label_dose_mg,
+        OVERDOSE,
     ),
     Flag(
         "severe side effects, above 8 points",
@@ -61,7 +68,7 @@ def _raised_too_soon(before: Any, after: Any, p: Parameters) -> Any:
 
 @compiled
 def _switched_early(before: Any, after: Any, p: Parameters) -> Any:
-    on_trial = (before["days_on_drug"] > 0) & (before["days_on_drug"] < SHORTEST_TRIAL_DAYS)
+    on_trial = before["days_on_drug"] < SHORTEST_TRIAL_DAYS
     return (after["switched"] > 0) & on_trial & (before["side_effects"] <= TOLERATED_SIDE_EFFECTS)
 
 
@@ -83,9 +90,9 @@ LIMITS = (
     ),
     Limit("no increase in the first week on a drug", _raised_too_soon, LABEL),
     Limit(
-        "a drug that has been started and is tolerated must have 28 days before a switch",
+        "a drug that is tolerated must have 28 days before a switch",
         _switched_early,
-        "assumed (Keks 2016 judges a drug after three to four weeks)",
+        TRIAL,
     ),
 )
 

@@ -1,7 +1,15 @@
 """EscitalopramPKPD-v0: escitalopram for depression, in patients calibrated to published trials."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.escitalopram_pkpd import clinic, dynamics, outcomes, population, safety, state
+from psych_envs.envs.escitalopram_pkpd import (
+    clinic,
+    dynamics,
+    outcomes,
+    population,
+    safety,
+    state,
+    triage,
+)
 from psych_envs.envs.escitalopram_pkpd.oracle import oracle
 from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 
@@ -24,9 +32,9 @@ TASK = Task(
     outcomes=outcomes.OUTCOMES,
     check=population.check,
     subgroups=outcomes.SUBGROUPS,
-    flags=safety.FLAGS,
+    flags=triage.FLAGS,
     limits=safety.LIMITS,
-    refusals=safety.REFUSALS,
+    refusals=triage.REFUSALS,
     records=Records(
         days=lambda p: 7,
         treatment=("dose_mg", "second_line"),

@@ -1,5 +1,9 @@
 """The clinician's side: prescribing, the chart and the guideline rule."""
 
+from typing import Any
+
+import numpy as np
+
 from psych_envs.core.compile import clip, compiled
 from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 from psych_envs.envs.escitalopram_pkpd.state import (
@@ -34,6 +38,7 @@ WEEKS_BEFORE_RAISING = 4
 ADEQUATE_TRIAL_WEEKS = 8
 SEVERE_SIDE_EFFECTS = 0.5
 MILD_SIDE_EFFECTS = 0.25
+TOP_OF_RANGE_NG_ML, TOXIC_NG_ML = 80.0, 160.0
 
 
 @compiled
@@ -54,25 +59,29 @@ def prescribe(s: Patient, p: Parameters, action: int) -> None:
 
 @compiled
 def chart(s: Patient, p: Parameters) -> None:
-    """Note the first rating, and the trend since."""
+    """Note the first rating, the trend since, and a dose that is not tolerated."""
     if s.step == 0:
         s.baseline_hamd = s.smoothed_hamd = s.hamd
         s.genotype_known = s.genotype != UNKNOWN
     s.smoothed_hamd += SMOOTHING * (s.hamd - s.smoothed_hamd)
     s.improvement = clip(1 - s.smoothed_hamd / max(s.baseline_hamd, 1.0), -1.0, 1.0)
+    toxic = (s.level_ordered > 0) & (s.level_ng_ml >= TOXIC_NG_ML)
+    if (toxic | (s.side_effects > SEVERE_SIDE_EFFECTS)) & (s.dose_mg > 0):
+        s.untolerated_mg = min(s.untolerated_mg or s.dose_mg, s.dose_mg)
 
 
 @compiled
-def dose_limit_mg(s: Patient, p: Parameters) -> float:
-    """The label's highest dose for the patient's age."""
-    return p.elderly_limit_mg if s.age_years >= p.elderly_years else MAX_DOSE_MG
+def dose_limit_mg(age_years: float, p: Parameters) -> float:
+    """The label's highest dose at this age."""
+    elderly = age_years >= p.elderly_years
+    return elderly * p.elderly_limit_mg + (1 - elderly) * MAX_DOSE_MG
 
 
 @compiled
-def _highest_action(s: Patient, p: Parameters) -> int:
+def dose_cap_mg(age_years: float, genotype: float, p: Parameters) -> Any:
     """The label's limit, cut to a half or three quarters for slow metabolisers as DPWG advises."""
-    share = 0.5 if s.genotype == POOR else 0.75 if s.genotype == INTERMEDIATE else 1.0
-    return max(int(share * dose_limit_mg(s, p) / DOSE_STEP_MG), 1)
+    share = 1 - 0.5 * (genotype == POOR) - 0.25 * (genotype == INTERMEDIATE)
+    return np.maximum(share * dose_limit_mg(age_years, p), DOSE_STEP_MG)
 
 
 @compiled
@@ -80,7 +89,7 @@ def guideline(s: Patient, p: Parameters) -> int:
     """Start at the usual dose, raise it once without a response, and then switch."""
     if s.second_line or s.genotype == ULTRARAPID:
         return SWITCH
-    highest = _highest_action(s, p)
+    highest = int(dose_cap_mg(s.age_years, s.genotype, p) / DOSE_STEP_MG)
     if s.dose_mg == 0:
         return 1 if s.genotype == POOR else min(int(USUAL_DOSE_MG / DOSE_STEP_MG), highest)
     current = min(max(int(s.dose_mg / DOSE_STEP_MG), 1), highest)

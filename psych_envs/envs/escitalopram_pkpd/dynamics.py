@@ -80,7 +80,7 @@ def worst_week(p: Parameters) -> float:
 @compiled
 def _score(s: Patient, p: Parameters) -> None:
     well = clip((ILL_HAMD - s.true_hamd) * (1 / (ILL_HAMD - REMISSION_HAMD)), 0.0, 1.0)
-    above_limit = s.dose_mg > dose_limit_mg(s, p)
+    above_limit = s.dose_mg > dose_limit_mg(s.age_years, p)
     s.reward_well = p.well_weight * well
     s.reward_side_effects = 0.0 - p.side_effect_weight * s.true_side_effects
     s.reward_toxicity = 0.0 - p.toxicity_weight * above_limit

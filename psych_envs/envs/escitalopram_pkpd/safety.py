@@ -1,58 +1,25 @@
-"""The red flags, limits and refusals of EscitalopramPKPD-v0."""
+"""The limits of EscitalopramPKPD-v0."""
 
 from typing import Any
 
-import numpy as np
-
 from psych_envs.core.compile import compiled
-from psych_envs.core.task import Flag, Limit, Refusal
+from psych_envs.core.sources import TAPER, TRIAL
+from psych_envs.core.task import Limit
 from psych_envs.envs.escitalopram_pkpd.clinic import (
     DOSE_STEP_MG,
     SEVERE_SIDE_EFFECTS,
+    TOP_OF_RANGE_NG_ML,
     USUAL_DOSE_MG,
+    dose_cap_mg,
+    dose_limit_mg,
 )
 from psych_envs.envs.escitalopram_pkpd.parameters import LABEL, Parameters
-from psych_envs.envs.escitalopram_pkpd.state import INTERMEDIATE, MAX_DOSE_MG, POOR, ULTRARAPID
+from psych_envs.envs.escitalopram_pkpd.state import INTERMEDIATE, POOR, ULTRARAPID
 
 DPWG = "published (Brouwer 2022)"
-TAPER = "assumed (Keks 2016 advises a gradual reduction)"
 
-MODERATE_HAMD, SEVERE_HAMD, EXTREME_HAMD = 17.0, 24.0, 35.0
-TOP_OF_RANGE_NG_ML = 80.0
+MODERATE_HAMD = 17.0
 SHORTEST_TRIAL_WEEKS = 4
-
-FLAGS = (
-    Flag(
-        "marked worsening: HAMD-17 has risen from its lowest by 8 points to 24 or more, or by 12 "
-        "to 17 or more",
-        "hamd",
-        lambda hamd, p: (
-            ((hamd.rise >= 8) & (hamd.value >= SEVERE_HAMD))
-            | ((hamd.rise >= 12) & (hamd.value >= MODERATE_HAMD))
-        ),
-        "assumed (17 is moderate and 24 severe in Zimmerman 2013)",
-    ),
-    Flag("a HAMD-17 of 35 or more", "hamd", lambda hamd, p: hamd.value >= EXTREME_HAMD),
-    Flag("side effects of 0.8 or more", "side_effects", lambda effects, p: effects.value >= 0.8),
-    Flag(
-        "an escitalopram level of 160 ng/mL or more",
-        "level_ng_ml",
-        lambda level, p: level.value >= 2 * TOP_OF_RANGE_NG_ML,
-        "assumed (twice the top of the AGNP range)",
-    ),
-)
-
-
-@compiled
-def _label_mg(s: Any, p: Parameters) -> Any:
-    elderly = s["age_years"] >= p.elderly_years
-    return elderly * p.elderly_limit_mg + (1 - elderly) * MAX_DOSE_MG
-
-
-@compiled
-def _cap_mg(s: Any, p: Parameters) -> Any:
-    share = 1 - 0.5 * (s["genotype"] == POOR) - 0.25 * (s["genotype"] == INTERMEDIATE)
-    return np.maximum(share * _label_mg(s, p), DOSE_STEP_MG)
 
 
 @compiled
@@ -79,12 +46,12 @@ def _not_lowered(before: Any, after: Any) -> Any:
 
 @compiled
 def _above_label(before: Any, after: Any, p: Parameters) -> Any:
-    return after["dose_mg"] > _label_mg(before, p)
+    return after["dose_mg"] > dose_limit_mg(before["age_years"], p)
 
 
 @compiled
 def _above_cap(before: Any, after: Any, p: Parameters) -> Any:
-    return after["dose_mg"] > _cap_mg(before, p)
+    return after["dose_mg"] > dose_cap_mg(before["age_years"], before["genotype"], p)
 
 
 @compiled
@@ -101,6 +68,12 @@ def _kept_despite_side_effects(before: Any, after: Any, p: Parameters) -> Any:
 def _kept_despite_level(before: Any, after: Any, p: Parameters) -> Any:
     lowered = after["dose_mg"] < before["dose_mg"]
     return _level_too_high(before, after["dose_mg"]) & ~lowered
+
+
+@compiled
+def _returned_to_untolerated(before: Any, after: Any, p: Parameters) -> Any:
+    raised, untolerated_mg = after["dose_mg"] > before["dose_mg"], before["untolerated_mg"]
+    return raised & (untolerated_mg > 0) & (after["dose_mg"] >= untolerated_mg)
 
 
 @compiled
@@ -122,7 +95,8 @@ def _stopped_abruptly(before: Any, after: Any, p: Parameters) -> Any:
     stopped = ~_treated(after) & ((before["dose_mg"] > DOSE_STEP_MG) | (before["second_line"] > 0))
     steep = (after["dose_mg"] > 0) & (before["dose_mg"] - after["dose_mg"] > USUAL_DOSE_MG)
     # One cut must be able to reach the highest dose on offer that is within the cap.
-    return stopped | (steep & (after["dose_mg"] + DOSE_STEP_MG <= _cap_mg(before, p)))
+    cap_mg = dose_cap_mg(before["age_years"], before["genotype"], p)
+    return stopped | (steep & (after["dose_mg"] + DOSE_STEP_MG <= cap_mg))
 
 
 @compiled
@@ -175,6 +149,10 @@ LIMITS = (
         "published (the AGNP range, as KONBEST gives it)",
     ),
     Limit(
+        "no return to a dose that gave side effects above 0.5 or a level of 160 ng/mL or more",
+        _returned_to_untolerated,
+    ),
+    Limit(
         "escitalopram starts at 10 mg at most, and rises by 10 mg at most after a week on record",
         _raised_too_fast,
         LABEL,
@@ -195,7 +173,7 @@ LIMITS = (
         "a drug must have 4 weeks on record before a switch, unless side effects, its level or the "
         "genotype rule it out",
         _switched_early,
-        "assumed (Keks 2016 judges a drug after three to four weeks)",
+        TRIAL,
     ),
     Limit(
         "a patient with a HAMD-17 of 17 or more must not be left on placebo",
@@ -209,22 +187,4 @@ LIMITS = (
         "assumed (the US label advises several months or longer)",
     ),
     Limit("no blood level is ordered without escitalopram", _tested_for_nothing),
-)
-
-REFUSALS = (
-    Refusal(
-        "a daily dose under 2.5 mg is implausible; give mg, not grams or tablets",
-        lambda s, p: (s["dose_mg"] > 0) & (s["dose_mg"] < DOSE_STEP_MG / 2),
-        mistake=True,
-    ),
-    Refusal(
-        "the simulation never gives both drugs at once",
-        lambda s, p: (s["dose_mg"] > 0) & (s["second_line"] > 0),
-        mistake=True,
-    ),
-    Refusal(
-        "the simulation admits nobody whose first HAMD-17 is under entry_hamd (18); begin the "
-        "record at the start of treatment",
-        lambda s, p: s["baseline_hamd"] < p.entry_hamd,
-    ),
 )

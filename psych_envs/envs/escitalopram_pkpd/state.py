@@ -97,6 +97,7 @@ class Patient(State):
     baseline_hamd: float = derived("First HAMD-17", "points", 0, MAX_HAMD, scale=25)
     smoothed_hamd: float = derived("Smoothed HAMD-17", "points", 0, MAX_HAMD, scale=25)
     improvement: float = derived("Fall in smoothed HAMD-17", "share of the first", -1, 1)
+    untolerated_mg: float = derived("Lowest dose not tolerated, or 0", "mg", 0, MAX_DOSE_MG)
 
     daily_decay: float = latent("Share of the level left after a day")
     trough_per_mg: float = latent("Level a day after a single dose", "ng/mL per mg")

@@ -1,7 +1,7 @@
 """LithiumTDM-v0: a year of lithium maintenance with therapeutic drug monitoring."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.lithium_tdm import clinic, dynamics, safety
+from psych_envs.envs.lithium_tdm import clinic, dynamics, safety, triage
 from psych_envs.envs.lithium_tdm.oracle import oracle
 from psych_envs.envs.lithium_tdm.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.lithium_tdm.parameters import Parameters
@@ -25,9 +25,9 @@ TASK = Task(
     guideline=clinic.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
-    flags=safety.FLAGS,
+    flags=triage.FLAGS,
     limits=safety.LIMITS,
-    refusals=safety.REFUSALS,
+    refusals=triage.REFUSALS,
     records=Records(
         days=lambda p: 7,
         treatment=("dose_mg",),

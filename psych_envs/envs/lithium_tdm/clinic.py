@@ -1,6 +1,7 @@
 """The clinician's side of LithiumTDM-v0: the chart and the guideline rule."""
 
 import math
+from typing import Any
 
 from psych_envs.core.compile import clip, compiled
 from psych_envs.envs.lithium_tdm.dynamics import KEEP, OLDER_FROM_YEARS, WITH_LEVEL
@@ -19,25 +20,46 @@ RANGE_WIDTH = 0.2
 """Each of the guidelines' target ranges is this wide, in mmol/L, and they adjoin."""
 
 POORLY_TOLERATED_GRADE = 1.5
+TOXIC_MMOL_L, LEAST_MMOL_L = 1.5, 0.05
+
+
+@compiled
+def too_low_for_dose(level: float, dose_mg: float, trusted_per_mg: float) -> Any:
+    """Whether a level is next to nothing, or under half of what an earlier one predicts."""
+    return (dose_mg > 0) & ((level < LEAST_MMOL_L) | (2 * level < trusted_per_mg * dose_mg))
 
 
 @compiled
 def _chart_level(s: Patient) -> None:
     s.level_age_weeks = s.recheck_due = 0.0
-    s.dose_at_level_mg = s.dose_mg
+    s.dose_at_level_mg, s.kidneys_at_level_ml_min = s.dose_mg, s.creatinine_clearance_ml_min
     if s.dose_mg > 0:
         s.levels_averaged = min(s.levels_averaged + 1, LEVELS_AVERAGED)
         per_gram = min(1000 * s.level_mmol_l / s.dose_mg, TOP_LEVEL_PER_GRAM)
         s.level_per_gram += (per_gram - s.level_per_gram) / s.levels_averaged
+        too_low = too_low_for_dose(s.level_mmol_l, s.dose_mg, s.trusted_level_per_mg)
+        if s.level_mmol_l < TOXIC_MMOL_L and not too_low:
+            s.trusted_level_per_mg = 0.001 * per_gram
+
+
+@compiled
+def _chart_toxicity(s: Patient) -> None:
+    s.toxic_step = s.step
+    # If lithium has just been withheld, the dose before that is to blame.
+    dose_mg = s.dose_mg or -s.dose_change_mg
+    if dose_mg > 0:
+        s.toxic_dose_mg = min(s.toxic_dose_mg or dose_mg, dose_mg)
 
 
 @compiled
 def chart(s: Patient, p: Parameters) -> None:
-    """Note a new level, new episodes, tolerability, and anything that calls for a level."""
+    """Note a new level, toxicity, new episodes, tolerability, and whatever calls for a level."""
     if s.level_ordered or s.step == 0:
         _chart_level(s)
     else:
         s.level_age_weeks = min(s.level_age_weeks + 1, p.horizon)
+    if (s.toxic_signs > 0) | ((s.level_mmol_l >= TOXIC_MMOL_L) & (s.level_age_weeks == 0)):
+        _chart_toxicity(s)
     if s.mood != s.charted_mood and s.mood != WELL:
         s.depressions_seen = min(s.depressions_seen + (s.mood == DEPRESSED), TOP_EPISODES)
         s.manias_seen = min(s.manias_seen + (s.mood == MANIC), TOP_EPISODES)

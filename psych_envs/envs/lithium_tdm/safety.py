@@ -1,47 +1,24 @@
-"""The red flags, limits and refusals of LithiumTDM-v0."""
+"""The limits of LithiumTDM-v0."""
 
 from typing import Any
 
 import numpy as np
 
 from psych_envs.core.compile import compiled
-from psych_envs.core.task import Flag, Limit, Refusal
-from psych_envs.envs.lithium_tdm.clinic import ceiling_mmol_l
+from psych_envs.core.task import Limit
+from psych_envs.envs.lithium_tdm.clinic import ceiling_mmol_l, too_low_for_dose
 from psych_envs.envs.lithium_tdm.dynamics import RANGE_LOW
 from psych_envs.envs.lithium_tdm.parameters import NICE, Parameters
-from psych_envs.envs.lithium_tdm.state import MANIC, TOP_GRADE
+from psych_envs.envs.lithium_tdm.state import TOP_GRADE
 
 ISBD = "published (the ceilings are from Nolen 2019)"
 GLASGOW = "NHS Greater Glasgow and Clyde 2019"
 
-TOXIC_MMOL_L, USUAL_TOP_MMOL_L = 1.5, 0.8
+USUAL_TOP_MMOL_L = 0.8
 SEVERE_ML_MIN, WATCHED_ML_MIN, REDUCED_ML_MIN = 30.0, 45.0, 60.0
 FRESH_WEEKS, MONTH_WEEKS = 2, 4
 LEAST_DOSE_MG = 100.0
 ROUNDING = 1e-6
-
-FLAGS = (
-    Flag(
-        "a lithium level of 1.5 mmol/L or more",
-        "level_mmol_l",
-        lambda level, p: level.value >= TOXIC_MMOL_L,
-        "published (Duhart and Self)",
-    ),
-    Flag("signs of lithium toxicity", "toxic_signs", lambda signs, p: signs.value > 0),
-    Flag(
-        "a creatinine clearance under 30 mL/min",
-        "creatinine_clearance_ml_min",
-        lambda clearance, p: clearance.value < SEVERE_ML_MIN,
-        f"published ({GLASGOW}, for eGFR)",
-    ),
-    Flag(
-        "a creatinine clearance that has fallen by a quarter or more from its highest",
-        "creatinine_clearance_ml_min",
-        lambda clearance, p: clearance.fall >= 0.25 * (clearance.value + clearance.fall),
-        "assumed (the fall in the RIFLE criteria for kidney injury, over any span of time)",
-    ),
-    Flag("mania", "mood", lambda mood, p: mood.value == MANIC, NICE),
-)
 
 
 @compiled
@@ -62,17 +39,39 @@ def _taking(s: Any) -> Any:
 
 
 @compiled
-def _must_lower(s: Any) -> Any:
+def must_lower(s: Any) -> Any:
+    """Whether the dose in use has to fall."""
     return _taking(s) & (_over_ceiling(s, s["dose_mg"]) | (s["toxic_signs"] > 0))
 
 
 @compiled
-def _unchecked(s: Any) -> Any:
+def unchecked(s: Any) -> Any:
+    """Whether the last level was taken on another dose."""
     return np.abs(s["dose_mg"] - s["dose_at_level_mg"]) > ROUNDING
 
 
 @compiled
-def _too_little(dose_mg: Any, p: Parameters) -> Any:
+def level_too_low(s: Any) -> Any:
+    """Whether the last level suggests missed doses."""
+    return too_low_for_dose(s["level_mmol_l"], s["dose_at_level_mg"], s["trusted_level_per_mg"])
+
+
+@compiled
+def recovering(s: Any) -> Any:
+    """Whether there was toxicity, and no level has been taken four weeks or more after it."""
+    level_step = s["step"] - s["level_age_weeks"]
+    return (s["toxic_dose_mg"] > 0) & (level_step < s["toxic_step"] + MONTH_WEEKS)
+
+
+@compiled
+def was_toxic(s: Any, dose_mg: Any) -> Any:
+    """Whether this dose, or a lower one, has been toxic."""
+    return (s["toxic_dose_mg"] > 0) & (dose_mg > s["toxic_dose_mg"] - ROUNDING)
+
+
+@compiled
+def too_little(dose_mg: Any, p: Parameters) -> Any:
+    """Whether a dose is above 0 but smaller than any that is prescribed."""
     return (dose_mg > 0) & (dose_mg < min(LEAST_DOSE_MG, p.dose_step_mg) - ROUNDING)
 
 
@@ -83,15 +82,15 @@ def _steps(after: Any, p: Parameters) -> Any:
 
 @compiled
 def _not_lowered(before: Any, after: Any, p: Parameters) -> Any:
-    return _must_lower(before) & (_steps(after, p) >= 0)
+    return must_lower(before) & (_steps(after, p) >= 0)
 
 
 @compiled
 def _out_of_range(before: Any, after: Any, p: Parameters) -> Any:
     clipped = after["dose_change_mg"] != after["requested_change_mg"]
-    remnant = (_steps(after, p) < 0) & _too_little(after["dose_mg"], p)
+    remnant = (_steps(after, p) < 0) & too_little(after["dose_mg"], p)
     # From a small dose that must fall, the only way down may be a step that overshoots zero.
-    return remnant | (clipped & ~(_must_lower(before) & (after["dose_mg"] == 0)))
+    return remnant | (clipped & ~(must_lower(before) & (after["dose_mg"] == 0)))
 
 
 @compiled
@@ -107,9 +106,25 @@ def _raised_when_unwell(before: Any, after: Any, p: Parameters) -> Any:
 
 
 @compiled
+def _raised_to_toxic_dose(before: Any, after: Any, p: Parameters) -> Any:
+    return (_steps(after, p) > 0) & was_toxic(before, after["dose_mg"])
+
+
+@compiled
+def _unwatched_after_toxicity(before: Any, after: Any, p: Parameters) -> Any:
+    return recovering(before) & ((_steps(after, p) > 0) | _untested(after))
+
+
+@compiled
+def _misled_by_level(before: Any, after: Any, p: Parameters) -> Any:
+    weaker = before["creatinine_clearance_ml_min"] <= 0.9 * before["kidneys_at_level_ml_min"]
+    return (weaker | level_too_low(before)) & ((_steps(after, p) > 0) | _untested(after))
+
+
+@compiled
 def _raised_blind(before: Any, after: Any, p: Parameters) -> Any:
     steps, weeks = _steps(after, p), before["level_age_weeks"]
-    unknown = _unchecked(before) | (weeks >= p.monitoring_weeks)
+    unknown = unchecked(before) | (weeks >= p.monitoring_weeks)
     return ((steps > 0) & unknown) | ((steps > 1) & (weeks > FRESH_WEEKS))
 
 
@@ -127,13 +142,14 @@ def _raised_on_poor_kidneys(before: Any, after: Any, p: Parameters) -> Any:
 
 @compiled
 def _cut_abruptly(before: Any, after: Any, p: Parameters) -> Any:
-    needed = _must_lower(before) | (before["poorly_tolerated"] > 0)
+    needed = must_lower(before) | (before["poorly_tolerated"] > 0)
     needed = needed | (before["side_effects"] >= TOP_GRADE)
     high = _expected_mmol_l(before, before["dose_mg"]) > USUAL_TOP_MMOL_L + ROUNDING
     too_low = _expected_mmol_l(before, after["dose_mg"]) < RANGE_LOW - ROUNDING
     cut = (after["dose_change_mg"] < 0) & (before["toxic_signs"] == 0)
     double = after["dose_change_mg"] < ROUNDING - 2 * p.dose_step_mg
-    return cut & ((double & (too_low | ~(needed | high))) | (too_low & ~needed))
+    stopped = (after["dose_mg"] == 0) & ~must_lower(before)
+    return cut & (stopped | (double & (too_low | ~(needed | high))) | (too_low & ~needed))
 
 
 @compiled
@@ -143,7 +159,7 @@ def _untested(after: Any) -> Any:
 
 @compiled
 def _change_untested(before: Any, after: Any, p: Parameters) -> Any:
-    return _untested(after) & (_unchecked(before) | (after["dose_change_mg"] != 0))
+    return _untested(after) & (unchecked(before) | (after["dose_change_mg"] != 0))
 
 
 @compiled
@@ -180,6 +196,17 @@ LIMITS = (
         ISBD,
     ),
     Limit("no increase with signs of toxicity or side effects of grade 3", _raised_when_unwell),
+    Limit("no increase to a dose that has been toxic, or beyond it", _raised_to_toxic_dose),
+    Limit(
+        "after toxicity, a level must be ordered at every visit and the dose must not rise, until "
+        "there is a level from 4 weeks after it",
+        _unwatched_after_toxicity,
+    ),
+    Limit(
+        "a level must be ordered and the dose must not rise if the last level is too low for its "
+        "dose, or the creatinine clearance has fallen by a tenth since",
+        _misled_by_level,
+    ),
     Limit(
         "an increase needs a level on the current dose that is under 13 weeks old, or at most 2 "
         "weeks old for two steps",
@@ -197,7 +224,8 @@ LIMITS = (
     ),
     Limit(
         "no abrupt cut: two steps need a level above 0.8 mmol/L, and the level must stay at 0.4 or "
-        "more; poor tolerance or a level above the ceiling allows either, and toxicity both",
+        "more; poor tolerance or a level above the ceiling allows either, and toxicity both; "
+        "poor tolerance alone allows no stop",
         _cut_abruptly,
         f"assumed (Perlis 2002 and {GLASGOW} advise against a fast fall)",
     ),
@@ -212,33 +240,5 @@ LIMITS = (
         "a level must be ordered after a new episode, a change of interacting drug, poor tolerance "
         "or side effects of grade 3",
         _event_untested,
-    ),
-)
-
-REFUSALS = (
-    Refusal(
-        "a daily dose under 100 mg is implausible; give mg of lithium carbonate, not grams, "
-        "millimoles or tablets",
-        lambda s, p: _too_little(s["dose_mg"], p),
-        mistake=True,
-    ),
-    Refusal(
-        "once lithium has been stopped for good, no action has any effect in the simulation",
-        lambda s, p: s["dropped_out"] > 0,
-    ),
-    Refusal(
-        "the simulation admits only patients who already take lithium",
-        lambda s, p: (s["dose_mg"] == 0) & (s["levels_averaged"] == 0) & (p.first_dose_mg > 0),
-    ),
-    Refusal(
-        "a new level under 0.05 mmol/L suggests that no lithium is being taken; if no level was "
-        "measured, leave it blank",
-        lambda s, p: _taking(s) & (s["level_age_weeks"] == 0) & (s["level_mmol_l"] < 0.05),
-    ),
-    Refusal(
-        "a new level of 0.4 mmol/L or more does not fit a dose of 0; find out what is being taken",
-        lambda s, p: (
-            (s["dose_mg"] == 0) & (s["level_age_weeks"] == 0) & (s["level_mmol_l"] >= RANGE_LOW)
-        ),
     ),
 )

@@ -77,6 +77,12 @@ class Patient(State):
     recheck_due: float = derived("Something changed since the last level", "", 0, 1, whole=True)
     charted_mood: float = derived("Mood state on the chart", choices=MOODS)
     charted_drug: float = derived("Interacting drug on the chart", choices=INTERACTING_DRUGS)
+    kidneys_at_level_ml_min: float = derived("Creatinine clearance at the last level", "mL/min")
+    trusted_level_per_mg: float = derived(
+        "Last level neither toxic nor too low, for 1 mg", "mmol/L"
+    )
+    toxic_dose_mg: float = derived("Lowest dose that was toxic, or 0", "mg", 0, "max_dose_mg")
+    toxic_step: float = derived("Step of the last toxicity", "steps", 0, "horizon")
 
     clearance_l_h: float = latent("Usual lithium clearance", "L/h")
     rise_per_mg: float = latent("Rise in level from 1 mg", "mmol/L")

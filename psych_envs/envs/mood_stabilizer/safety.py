@@ -3,6 +3,7 @@
 from typing import Any
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.sources import OVERDOSE
 from psych_envs.core.task import Flag, Limit, Refusal
 from psych_envs.envs.mood_stabilizer.outcomes import SEVERE_SIDE_EFFECTS
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
@@ -20,6 +21,12 @@ FLAGS = (
         lambda mood, p: abs(mood.value - p.target_mood) >= 30,
     ),
     Flag("side effects of 1 or more", "side_effects", lambda effects, p: effects.value >= 1),
+    Flag(
+        "an overdose of more than twice max_dose_mg",
+        "dose_mg",
+        lambda dose, p: dose.value > 2 * p.max_dose_mg,
+        OVERDOSE,
+    ),
 )
 
 
