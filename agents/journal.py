@@ -12,10 +12,10 @@ from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputF
 
 from psych_envs.agents.launch import Launch
 from psych_envs.agents.runs import UNREADABLE
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.core.files import whole_or_absent
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import greedy
 from psych_envs.evaluation.rollout import rollout
 

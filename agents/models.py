@@ -17,8 +17,8 @@ from psych_envs.agents.launch import Launch
 from psych_envs.agents.networks import Attention, LayerNormPolicy, Standardise
 from psych_envs.agents.ppo import OptionalBaselinePPO
 from psych_envs.agents.tabular import QLearner
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError, count, number, unknown
+from psych_envs.engine.config import Config
 
 _CLASSES: dict[str, Any] = {"dqn": BatchDQN, "ddqn": DoubleDQN, "ppo": OptionalBaselinePPO}
 # The launch has settings of its own for these.

@@ -16,10 +16,10 @@ from psych_envs.agents.launch import Launch, Strict, validated
 from psych_envs.agents.models import build_policy, build_table
 from psych_envs.agents.networks import Attention
 from psych_envs.catalog import configure
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.core.files import read_json, write_json
+from psych_envs.engine.config import Config
 
 FORMAT, VERSION = "run", 1
 MODEL, TABLE = "model.zip", "table.npz"
@@ -89,9 +89,19 @@ class Run(Strict):
         kept = {k: v for k, v in self.launch.environment.items() if k not in dropped}
         return kept | {"observation": self.observation}
 
-    def config(self, **kwargs: Any) -> Config:
-        """The environment that it was trained in, open to any patient."""
-        return configure(self.env_id, **(self.inherited_keywords | kwargs))
+    @property
+    def observed(self) -> list[str]:
+        """The names of the observation's entries."""
+        return [field.name for field in self.fields]
+
+    def trained_in(self) -> Config:
+        """The environment that it was trained in."""
+        return configure(self.env_id, **self.launch.environment)
+
+    def range_met(self) -> Array:
+        """The least and greatest value of each entry met in training, in clinical units."""
+        seen = np.array([(f.seen_low, f.seen_high) for f in self.fields]).T
+        return np.asarray(seen * [f.divisor for f in self.fields])
 
     def spaces(self) -> tuple[spaces.Box, spaces.Space[Any]]:
         """The observation and action spaces."""
@@ -102,8 +112,8 @@ class Run(Strict):
 
     def new_table(self) -> Any:
         """An untrained Q-learner with this run's bins."""
-        names, divisors = [f.name for f in self.fields], [f.divisor for f in self.fields]
-        return build_table(self.launch, names, divisors, *self.spaces())
+        divisors = [f.divisor for f in self.fields]
+        return build_table(self.launch, self.observed, divisors, *self.spaces())
 
 
 def write_run(folder: Path, run: Run) -> None:

@@ -18,9 +18,9 @@ from psych_envs.agents.launch import Launch
 from psych_envs.agents.models import build_model
 from psych_envs.agents.networks import Standardise
 from psych_envs.agents.runs import MODEL, TABLE, Run
-from psych_envs.core.config import Config
 from psych_envs.core.fields import Array
 from psych_envs.core.files import whole_or_absent
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import GUIDELINE, RANDOM
 from psych_envs.evaluation.rollout import batches, play
 

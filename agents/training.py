@@ -18,9 +18,9 @@ from psych_envs.agents.models import check_fit
 from psych_envs.agents.runs import Observed, Policy, Run, load_policy, read_run, write_run
 from psych_envs.agents.trainees import NetworkTrainee, TableTrainee
 from psych_envs.catalog import configure, plain_id
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import refuse_to_overwrite, to_json
+from psych_envs.engine.config import Config
 
 _TAKEN = "choose another --out, or pass --resume to carry on with it"
 _PACKAGES = ("gymnasium", "numpy", "numba", "stable-baselines3", "torch")

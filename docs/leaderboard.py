@@ -7,9 +7,10 @@ from pathlib import Path
 from psych_envs.core.text import Table, figure_text
 from psych_envs.report import leaderboard_tables as tables
 from psych_envs.report.results import load_results
+from psych_envs.report.standings import Standings
 
 
-def gaps(data: tables.Data) -> Table:
+def gaps(data: Standings) -> Table:
     """The baselines' returns beside the best agent's."""
     baselines, rows = ["random", "constant", "guideline", "oracle"], []
     for env in data["outcomes"]:
@@ -21,7 +22,7 @@ def gaps(data: tables.Data) -> Table:
     return Table("", ["", *map(str.title, baselines), "Best agent", "Its score"], rows)
 
 
-def realism(data: tables.Data) -> Table:
+def realism(data: Standings) -> Table:
     """Each policy's return without realism, then at each level."""
     names = ["guideline", *dict.fromkeys(row["agent"] for row in data["rows"] if row["seeds"])]
     cells = {

@@ -8,8 +8,8 @@ import numpy as np
 
 import psych_envs
 from psych_envs.core.text import Table, estimate_text
-from psych_envs.data.behaviour import Behaviour
-from psych_envs.data.datasets import Dataset
+from psych_envs.offline.behaviour import Behaviour
+from psych_envs.offline.datasets import Dataset
 from psych_envs.offline.estimators import (
     IMPORTANCE_SAMPLING,
     effective_sample_size,

@@ -11,11 +11,11 @@ import pandas as pd
 
 import psych_envs
 from psych_envs.catalog import configure
-from psych_envs.core.engine import Engine, spread_seed
 from psych_envs.core.text import Table, figure_text
-from psych_envs.data.behaviour import Behaviour
+from psych_envs.engine.batch import Engine, spread_seed
 from psych_envs.evaluation.actors import Actor, always
 from psych_envs.evaluation.rollout import play, rollout
+from psych_envs.offline.behaviour import Behaviour
 from psych_envs.offline.estimators import IMPORTANCE_SAMPLING, effective_sample_size
 from psych_envs.offline.evaluate import built_in_estimates
 from psych_envs.offline.replay import logged_for

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from psych_envs.catalog import configure
-from psych_envs.core.description import describe, description_tables
+from psych_envs.report.description import describe, description_tables
 
 _BLOCK = re.compile(r"(<!-- table: (\w+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

@@ -12,16 +12,28 @@ from psych_envs.core.errors import InputError
 
 if TYPE_CHECKING:
     from psych_envs.adapters.sb3 import make_sb3_vec
-    from psych_envs.agents.runs import load_policy
+    from psych_envs.agents.runs import Policy, load_policy
     from psych_envs.agents.training import train
-    from psych_envs.data.datasets import read_dataset, write_dataset
     from psych_envs.evaluation.evaluate import evaluate
-    from psych_envs.explain.recommender import Recommender
+    from psych_envs.evaluation.result import Evaluation
+    from psych_envs.evaluation.summary import Comparison
+    from psych_envs.offline.datasets import Dataset, read_dataset, write_dataset
     from psych_envs.offline.evaluate import evaluate_offline
+    from psych_envs.offline.result import OfflineEvaluation
+    from psych_envs.records.recommendation import Recommendation
+    from psych_envs.records.recommender import Recommender
+    from psych_envs.stats.intervals import Estimate
 
 __version__ = "0.2.0"
 __all__ = [
+    "Comparison",
+    "Dataset",
+    "Estimate",
+    "Evaluation",
     "InputError",
+    "OfflineEvaluation",
+    "Policy",
+    "Recommendation",
     "Recommender",
     "evaluate",
     "evaluate_offline",
@@ -34,14 +46,21 @@ __all__ = [
 ]
 
 _LAZY = {
-    "Recommender": "explain.recommender",
+    "Comparison": "evaluation.summary",
+    "Dataset": "offline.datasets",
+    "Estimate": "stats.intervals",
+    "Evaluation": "evaluation.result",
+    "OfflineEvaluation": "offline.result",
+    "Policy": "agents.runs",
+    "Recommendation": "records.recommendation",
+    "Recommender": "records.recommender",
     "evaluate": "evaluation.evaluate",
     "evaluate_offline": "offline.evaluate",
     "load_policy": "agents.runs",
     "make_sb3_vec": "adapters.sb3",
-    "read_dataset": "data.datasets",
+    "read_dataset": "offline.datasets",
     "train": "agents.training",
-    "write_dataset": "data.datasets",
+    "write_dataset": "offline.datasets",
 }
 
 # In a checkout, `agents` and `experiments` lie beside this folder; a wheel puts them inside.
@@ -54,6 +73,10 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 register_all()

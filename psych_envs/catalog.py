@@ -8,7 +8,7 @@ from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.realism import LEVELS
 
 if TYPE_CHECKING:
-    from psych_envs.core.config import Config
+    from psych_envs.engine.config import Config
 
 _SINGLE = "psych_envs.adapters.single:PsychEnv"
 _VECTOR = "psych_envs.adapters.vector:PsychVectorEnv"
@@ -89,6 +89,6 @@ def plain_id(env_id: str) -> str:
 
 def configure(env_id: str, **kwargs: Any) -> "Config":
     """The validated configuration that `gym.make(env_id, **kwargs)` would run."""
-    from psych_envs.core.config import Config  # It loads numba.
+    from psych_envs.engine.config import Config  # It loads numba.
 
     return Config(**(gymnasium.spec(plain_id(env_id)).kwargs | kwargs))

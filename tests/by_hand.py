@@ -3,7 +3,7 @@
 import numpy as np
 
 from psych_envs.catalog import configure
-from psych_envs.core.engine import Engine
+from psych_envs.engine.batch import Engine
 
 
 def admitted(env_id, patient=None, **kwargs):

@@ -5,9 +5,9 @@ from typing import Any
 
 from psych_envs.adapters.options import FixedSettings, reveal
 from psych_envs.adapters.render import VisitLog
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine
+from psych_envs.engine.config import Config
 
 
 class Batch(FixedSettings):

@@ -2,11 +2,11 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, read_only, unknown
+from psych_envs.engine.batch import Engine
 
 RENDER_MODES = ["ansi", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
@@ -40,20 +40,6 @@ def refuse_shifted_loading() -> None:
             "d3rlpy 2.8's get_minari pairs the actions of every episode but the first with the "
             "wrong observations; give MDPDataset the arrays of psych_envs.read_dataset instead"
         )
-
-
-def dict_maker(keys: Iterable[str], constants: dict[str, Any] | None = None) -> Callable[..., Any]:
-    """A function from one value for each key to a new dict of them, and of `constants`.
-
-    It is a dict display, compiled as `namedtuple` compiles its class. `dict(zip(...))` takes
-    twice as long, and longer than a whole compiled step.
-    """
-    names = {f"v{index}": key for index, key in enumerate(keys)}
-    fixed = {f"c{index}": key for index, key in enumerate(constants or {})}
-    display = ", ".join(f"{key!r}: {name}" for name, key in (names | fixed).items())
-    scope = dict(zip(fixed, (constants or {}).values(), strict=True))
-    maker: Callable[..., Any] = eval(f"lambda {', '.join(names)}: {{{display}}}", scope)
-    return maker
 
 
 def reveal(engine: Engine) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, Field
+from psych_envs.engine.batch import Engine
+from psych_envs.engine.config import Config
 
 Visits = Sequence[Mapping[str, float]]
 

@@ -1,6 +1,6 @@
 """A native Stable-Baselines3 `VecEnv`."""
 
-import functools
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,12 +12,12 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from psych_envs.adapters.batch import Batch
-from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode, dict_maker
+from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode
 from psych_envs.adapters.render import VisitLog
 from psych_envs.catalog import configure
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine, spread_seed, without_functions
+from psych_envs.engine.config import Config
 
 
 class PsychVecEnv(Batch, VecEnv):
@@ -49,10 +49,6 @@ class PsychVecEnv(Batch, VecEnv):
         self._seeds = list(seed if listed else spread_seed(seed, self.num_envs).tolist())  # type: ignore[arg-type]
         return self._seeds
 
-    @functools.cached_property
-    def _as_dict(self) -> Callable[..., dict[str, Any]]:
-        return dict_maker(self.config.shown)
-
     def __getstate__(self) -> dict[str, Any]:
         """The episodes so far."""
         return without_functions(self) | {"on_episodes": None}
@@ -60,7 +56,9 @@ class PsychVecEnv(Batch, VecEnv):
     def _dicts(self, info: Array) -> list[dict[str, Any]]:
         if not self._with_info:
             return [{} for _ in range(info.shape[1])]
-        return list(map(self._as_dict, *info.tolist()))
+        return list(
+            map(dict, map(zip, itertools.repeat(tuple(self.config.shown)), info.T.tolist()))
+        )
 
     def reset(self) -> Array:
         """Admit new patients, with any stored seeds and options."""

@@ -11,16 +11,15 @@ from psych_envs.adapters.options import (
     FixedSettings,
     checked_options,
     checked_render_mode,
-    dict_maker,
     refuse_shifted_loading,
     reveal,
 )
 from psych_envs.adapters.render import render
-from psych_envs.core.actions import checked_actions
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, without_functions
 from psych_envs.core.fields import Array
-from psych_envs.core.memory import TERMINATED, TRUNCATED, UNSTARTED
+from psych_envs.engine.actions import checked_actions
+from psych_envs.engine.batch import Engine, without_functions
+from psych_envs.engine.config import Config
+from psych_envs.engine.memory import TERMINATED, TRUNCATED, UNSTARTED
 
 
 class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
@@ -28,7 +27,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
 
     Args:
         render_mode: "ansi" for a table of the episode so far, "rgb_array" for a chart.
-        kwargs: See `psych_envs.core.config.Config`.
+        kwargs: See `psych_envs.engine.config.Config`.
     """
 
     metadata = dict(METADATA)  # noqa: RUF012
@@ -54,7 +53,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             "step_one", (obs, info), self._action if self._box_shape else 0
         )
         self._reset = self.engine.resetter(obs, info)
-        self._as_dict = dict_maker(self.config.shown)
+        self._keys = tuple(self.config.shown)
         self._copy_obs, self._list_info = obs[0].copy, info[:, 0].tolist
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,7 +76,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             patient = checked_options(options, ("patient",)).get("patient")
             self._obs[:], self._info[:] = self.engine.reset([seed], patient=patient)
             super().reset(seed=None if seed is None else int(seed))
-        info = self._as_dict(*self._list_info())
+        info = dict(zip(self._keys, self._list_info()))  # noqa: B905 (a keyword costs 0.1 µs)
         if self.render_mode:
             self._visits = [dict(info)]
         return self._copy_obs(), info
@@ -98,7 +97,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             unstarted = self.engine.slots["status"][0] == UNSTARTED
             when = "before reset()" if unstarted else "after the episode ended; call reset()"
             raise ResetNeeded(f"step({action!r}) was called {when}")
-        info = self._as_dict(*self._list_info())
+        info = dict(zip(self._keys, self._list_info()))  # noqa: B905 (a keyword costs 0.1 µs)
         if self.render_mode:
             self._visits.append(dict(info))
         return self._copy_obs(), reward, status == TERMINATED, status == TRUNCATED, info

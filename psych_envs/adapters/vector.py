@@ -1,8 +1,7 @@
 """The native `gymnasium.vector.VectorEnv` that `gym.make_vec` returns."""
 
-import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from psych_envs.adapters.batch import Batch
-from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode, dict_maker
+from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode
 from psych_envs.adapters.render import VisitLog
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, spread_seed, without_functions
 from psych_envs.core.errors import InputError, count, unknown
 from psych_envs.core.fields import Array
-from psych_envs.core.memory import TRUNCATED
+from psych_envs.engine.batch import Engine, spread_seed, without_functions
+from psych_envs.engine.config import Config
+from psych_envs.engine.memory import TRUNCATED
 
 
 class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
@@ -28,7 +27,7 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         autoreset_mode: Gymnasium's enum or its value: "NextStep", "SameStep" or "Disabled".
         render_mode: "ansi" or "rgb_array".
         max_episode_steps: Also truncate after this many steps, as `gym.make` would.
-        kwargs: See `psych_envs.core.config.Config`.
+        kwargs: See `psych_envs.engine.config.Config`.
     """
 
     def __init__(
@@ -57,6 +56,9 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._keys = tuple(self.config.shown)
+        # Every env reports every key at every step, so one read-only mask serves them all.
+        everyone = np.broadcast_to(True, self.num_envs)
+        self._masks = dict.fromkeys(self._keys) | {f"_{key}": everyone for key in self._keys}
         self._log = VisitLog(self.config, self.num_envs) if render_mode else None
         self._started = False
         self._restart = mode is AutoresetMode.NEXT_STEP
@@ -69,19 +71,15 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         is_spread = one not in (None, -1) and np.array_equal(spread_seed(one, self.num_envs), each)
         return one if is_spread else tuple(each.tolist())
 
-    @functools.cached_property
-    def _as_dict(self) -> Callable[..., dict[str, Any]]:
-        # Every env reports every key at every step, so one read-only mask serves them all.
-        everyone = np.broadcast_to(True, self.num_envs)
-        return dict_maker(self._keys, {f"_{key}": everyone for key in self._keys})
-
     def __getstate__(self) -> dict[str, Any]:
         """The episodes so far."""
         return without_functions(self)
 
     def _infos(self, info: Array, mask: Array | None) -> dict[str, Any]:
         if mask is None:
-            return self._as_dict(*info)
+            infos = self._masks.copy()
+            infos.update(zip(self._keys, info))  # noqa: B905 (`strict` makes NumPy raise to stop)
+            return infos
         infos = dict(zip(self._keys, np.where(mask, info, 0.0), strict=True))
         return infos | {f"_{key}": mask.copy() for key in self._keys}
 
@@ -126,13 +124,13 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
             late = self.engine.state["step"] >= self._limit
             self.engine.slots["status"][late & self.engine.ongoing] = TRUNCATED
             truncated |= late
-        infos = self._as_dict(*info)
+        infos = self._infos(info, None)
         if self._same_step and (done := terminated | truncated).any():
             final_obs = np.full(self.num_envs, None)
             final_obs[done] = np.fromiter(obs[done], object)
             final = {"final_obs": final_obs, "final_info": self._infos(info, done)}
             obs, info = self.engine.reset(mask=done)
-            infos = self._as_dict(*info) | final | {f"_{key}": done.copy() for key in final}
+            infos = self._infos(info, None) | final | {f"_{key}": done.copy() for key in final}
         if self._log:
             self._log.record(self.engine, info)
         return obs, rewards, terminated, truncated, infos

@@ -14,9 +14,10 @@ from psych_envs.benchmark import store
 from psych_envs.benchmark.inputs import watching
 from psych_envs.benchmark.plan import Entrant, Job
 from psych_envs.catalog import configure, plain_id
-from psych_envs.core.config import Config
-from psych_envs.evaluation.evaluate import Evaluation, evaluate_in
-from psych_envs.evaluation.policies import run_of
+from psych_envs.engine.config import Config
+from psych_envs.evaluation.evaluate import evaluate_in
+from psych_envs.evaluation.result import Evaluation
+from psych_envs.evaluation.trained import run_of
 
 CURVE_POINTS, CURVE_PATIENTS = 10, 500
 Curve = list[tuple[int, float, float]]
@@ -36,14 +37,15 @@ def run_job(job: Job, folder: Path, import_paths: list[str]) -> str | None:
             main = _test(policy, job, "")
         levels = job.levels if job.name != "oracle" else ()
         if run := run_of(policy):
-            trained_in = configure(run.env_id, **run.launch.environment)
-        result = {
+            trained_in = run.trained_in()
+        result: store.JobResult = {
+            "job": job.model_dump(),
             "training_seconds": None if job.seed is None else seconds,
             "trained_with": trained_in.differences(job.config()) if trained_in else {},
             "curve": curve,
-            "outcomes": {name: estimate["mean"] for name, estimate in main["outcomes"].items()},
-            "subgroups": {name: g["return"]["mean"] for name, g in main["subgroups"].items()},
-            "worst_tenth_return": main["worst_tenth_return"]["mean"],
+            "outcomes": {name: estimate.mean for name, estimate in main.outcomes.items()},
+            "subgroups": {name: g.return_.mean for name, g in main.subgroups.items()},
+            "worst_tenth_return": main.worst_tenth_return.mean,
             "returns": {"": main.returns} | {x: _test(policy, job, x).returns for x in levels},
             "inputs": inputs,
         }

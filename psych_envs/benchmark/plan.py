@@ -10,9 +10,9 @@ from pydantic import Field
 from psych_envs.agents.launch import Algorithm, Launch, Strict, read_toml, tuned_launch, validated
 from psych_envs.benchmark.sources import dynamics_digest, source_digest
 from psych_envs.catalog import configure
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
 from psych_envs.core.realism import LEVELS
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.cache import package_digest
 from psych_envs.evaluation.policies import BASELINES
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from psych_envs.core.config import Config
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import RANDOM
 from psych_envs.evaluation.rollout import batches, play
 

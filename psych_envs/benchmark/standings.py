@@ -1,23 +1,26 @@
 """From the jobs' results to the leaderboard's numbers."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from psych_envs.benchmark import bootstrap
 from psych_envs.benchmark.plan import Plan
+from psych_envs.benchmark.store import JobResult
 from psych_envs.catalog import configure
 from psych_envs.core.fields import Array
-from psych_envs.evaluation.summary import is_share, outcome_label
+from psych_envs.evaluation.summary import measures
 from psych_envs.report.results import Results
+from psych_envs.report.standings import Entry, Overall, Standings
+from psych_envs.stats import bootstrap
+from psych_envs.stats.intervals import Estimate
 
-Runs = dict[str, list[dict[str, Any]]]
+Runs = dict[str, list[JobResult]]
 """One environment's results: by policy, one a seed."""
 
 
-def standings(plan: Plan, finished: list[dict[str, Any]], failures: dict[str, str]) -> Results:
+def standings(plan: Plan, finished: list[JobResult], failures: dict[str, str]) -> Results:
     """The statistics of every job that finished."""
     by_env: dict[str, Runs] = defaultdict(lambda: defaultdict(list))
     for result in finished:
@@ -27,7 +30,7 @@ def standings(plan: Plan, finished: list[dict[str, Any]], failures: dict[str, st
         cohort = configure(env, **plan.environment).patient_numbers(plan.patients)
         env_rows, scores[env] = _environment(env, runs, plan.levels, cohort)
         rows += env_rows
-    data = {
+    data: Standings = {
         "title": plan.title,
         "environment": plan.environment,
         "patients": plan.patients,
@@ -35,21 +38,20 @@ def standings(plan: Plan, finished: list[dict[str, Any]], failures: dict[str, st
         "levels": plan.levels,
         "rows": rows,
         "overall": _overall(scores, [agent.name for agent in plan.agents]),
-        "outcomes": {env: _outcome_labels(env) for env in by_env},
+        "outcomes": {env: measures(configure(env).task) for env in by_env},
         "failures": failures,
     }
     return Results("leaderboard", data, _tables(finished))
 
 
-def _mean_of(runs: list[dict[str, Any]], *keys: str) -> float | None:
-    values = [run[keys[0]][keys[1]] if len(keys) > 1 else run[keys[0]] for run in runs]
+def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return float(np.mean(known)) if known else None
 
 
 def _environment(
     env: str, runs: Runs, levels: list[str], cohort: Array | None
-) -> tuple[list[dict[str, Any]], dict[str, Array]]:
+) -> tuple[list[Entry], dict[str, Array]]:
     def resampled(level: str) -> dict[str, Array]:
         returns = {
             name: np.array([run["returns"][level] for run in seeds])
@@ -58,7 +60,7 @@ def _environment(
         }
         return bootstrap.resample(returns, cohort)
 
-    def gap(means: dict[str, Array], name: str, other: str) -> Any:
+    def gap(means: dict[str, Array], name: str, other: str) -> Estimate | None:
         if name not in means or other not in means:
             return None
         return bootstrap.interval(means[name].mean(axis=1) - means[other].mean(axis=1))
@@ -69,7 +71,7 @@ def _environment(
         span = means["oracle"] - means["constant"]
         if span[0, 0] > 1e-9:
             scores = {name: (values - means["constant"]) / span for name, values in means.items()}
-    rows = [
+    rows: list[Entry] = [
         {
             "env": env,
             "agent": name,
@@ -78,11 +80,15 @@ def _environment(
             "score": bootstrap.interval(scores[name].mean(axis=1)) if scores else None,
             "regret": gap(means, "oracle", name),
             "less_guideline": gap(means, name, "guideline"),
-            "worst_tenth_return": _mean_of(seeds, "worst_tenth_return"),
-            "training_seconds": _mean_of(seeds, "training_seconds"),
-            "trained_with": seeds[0].get("trained_with", {}),
-            "outcomes": {key: _mean_of(seeds, "outcomes", key) for key in seeds[0]["outcomes"]},
-            "subgroups": {key: _mean_of(seeds, "subgroups", key) for key in seeds[0]["subgroups"]},
+            "worst_tenth_return": _mean(x["worst_tenth_return"] for x in seeds),
+            "training_seconds": _mean(x["training_seconds"] for x in seeds),
+            "trained_with": seeds[0]["trained_with"],
+            "outcomes": {
+                key: _mean(x["outcomes"][key] for x in seeds) for key in seeds[0]["outcomes"]
+            },
+            "subgroups": {
+                key: _mean(x["subgroups"][key] for x in seeds) for key in seeds[0]["subgroups"]
+            },
             "levels": {
                 level: {
                     "return": bootstrap.interval(there[name].mean(axis=1)),
@@ -97,7 +103,7 @@ def _environment(
     return rows, scores
 
 
-def _overall(scores: dict[str, dict[str, Array]], agents: list[str]) -> dict[str, Any]:
+def _overall(scores: dict[str, dict[str, Array]], agents: list[str]) -> Overall:
     """Across the environments in which every agent has a score, so that like meets like."""
     names = [name for name in [*agents, "guideline"] if any(name in s for s in scores.values())]
     envs = [env for env, scored in scores.items() if names and set(names) <= set(scored)]
@@ -119,14 +125,7 @@ def _overall(scores: dict[str, dict[str, Array]], agents: list[str]) -> dict[str
     }
 
 
-def _outcome_labels(env: str) -> dict[str, Any]:
-    return {
-        name: {"label": outcome_label(outcome), "share": is_share(outcome), "harm": outcome.safety}
-        for name, outcome in configure(env).task.outcomes.items()
-    }
-
-
-def _tables(finished: list[dict[str, Any]]) -> dict[str, pd.DataFrame]:
+def _tables(finished: list[JobResult]) -> dict[str, pd.DataFrame]:
     runs, curves = [], []
     for result in finished:
         who = [result["job"][key] for key in ("env", "name", "seed")]

@@ -2,17 +2,40 @@
 
 import itertools
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from psych_envs.benchmark.inputs import unchanged
 from psych_envs.benchmark.plan import Job
 from psych_envs.core.errors import InputError
-from psych_envs.core.files import read_json, to_json, write_json
+from psych_envs.core.fields import Array
+from psych_envs.core.files import JsonObject, read_json, to_json, write_json
 
 FORMAT, VERSION = "benchmark job", 2
 """In version 1, a run was tested under its own training overrides, and no job names its code."""
 
 _FROM_THE_FILE = {"patients", "patient_seed", "levels", "source", "environment"}
+
+
+class JobResult(TypedDict):
+    """What one job found.
+
+    Attributes:
+        job: The `Job`.
+        trained_with: The settings in which its training differed from its test.
+        curve: Steps, seconds and validation return, as training went.
+        returns: Each patient's, by level of realism; the plain environment's name is empty.
+        inputs: A digest of each of the user's files that it read.
+    """
+
+    job: JsonObject
+    training_seconds: float | None
+    trained_with: JsonObject
+    curve: list[tuple[int, float, float]]
+    outcomes: dict[str, float | None]
+    subgroups: dict[str, float | None]
+    worst_tenth_return: float | None
+    returns: dict[str, Array]
+    inputs: dict[str, str]
 
 
 def result_path(job: Job, folder: Path) -> Path:
@@ -25,21 +48,26 @@ def run_path(job: Job, folder: Path) -> Path:
     return folder / "runs" / job.path
 
 
-def store_result(job: Job, folder: Path, result: dict[str, Any]) -> None:
+def store_result(job: Job, folder: Path, result: JobResult) -> None:
     """Mark the job as finished."""
-    write_json(result_path(job, folder), FORMAT, VERSION, {"job": job.model_dump(), **result})
+    write_json(result_path(job, folder), FORMAT, VERSION, dict(result))
 
 
-def stored_result(job: Job, folder: Path) -> dict[str, Any] | None:
-    """What is stored in the job's place, if anything."""
-    path = result_path(job, folder)
-    return read_json(path, FORMAT, VERSION) if path.exists() else None
+def stored_result(job: Job, folder: Path) -> JobResult | None:
+    """What is stored in the job's place, if anything, in the present format."""
+    if not (path := result_path(job, folder)).exists():
+        return None
+    result = read_json(path, FORMAT, VERSION)
+    if result["format_version"] == 1:
+        # A released id's dynamics never change, but a run with overrides needs a fair test.
+        result["job"]["package"] = job.package if job.source else ""
+        leaked = job.launch and job.launch.environment
+        result |= {"trained_with": {}, "inputs": {"": "unfair test"} if leaked else {}}
+    return cast(JobResult, result)
 
 
-def _changed(job: Job, result: dict[str, Any]) -> set[str]:
-    theirs = Job.model_validate(result["job"]).model_dump()
-    if result["format_version"] == 1 and job.source:  # A released id's dynamics never change.
-        theirs["package"] = job.package
+def _changed(job: Job, stored: JsonObject) -> set[str]:
+    theirs = Job.model_validate(stored).model_dump()
     return {
         key for key, value in job.model_dump().items() if to_json(value) != to_json(theirs[key])
     }
@@ -47,7 +75,7 @@ def _changed(job: Job, result: dict[str, Any]) -> set[str]:
 
 def refuse_other_settings(job: Job, folder: Path) -> None:
     """Raise if an edit to the benchmark's file would replace a finished job."""
-    if (result := stored_result(job, folder)) and _changed(job, result) & _FROM_THE_FILE:
+    if (result := stored_result(job, folder)) and _changed(job, result["job"]) & _FROM_THE_FILE:
         raise InputError(f"{folder} holds {job.label} with other settings; choose another --out")
 
 
@@ -57,8 +85,12 @@ def set_aside_stale(jobs: list[Job], folder: Path) -> list[Job]:
     aside, stale = next(place for place in places if not place.exists()), []
     for job in jobs:
         result = stored_result(job, folder)
-        retrain = _started_otherwise(job, folder) if result is None else bool(_changed(job, result))
-        if retrain or (result and not _still_holds(job, result)):
+        retrain = (
+            _started_otherwise(job, folder)
+            if result is None
+            else bool(_changed(job, result["job"]))
+        )
+        if retrain or (result and not unchanged(result["inputs"])):
             stale.append(job)
             for place in (run_path, result_path) if retrain else (result_path,):
                 if place(job, folder).exists():
@@ -79,10 +111,4 @@ def _start_path(job: Job, folder: Path) -> Path:
 def _started_otherwise(job: Job, folder: Path) -> bool:
     path = _start_path(job, folder)
     begun = path.exists() and run_path(job, folder).exists()
-    return begun and bool(_changed(job, read_json(path, FORMAT, VERSION)) - _FROM_THE_FILE)
-
-
-def _still_holds(job: Job, result: dict[str, Any]) -> bool:
-    if result["format_version"] == 1:
-        return not (job.launch and job.launch.environment)
-    return unchanged(result["inputs"])
+    return begun and bool(_changed(job, read_json(path, FORMAT, VERSION)["job"]) - _FROM_THE_FILE)

@@ -1,1 +1,1 @@
-"""What every environment shares: declarations, noise and the batch engine."""
+"""What a task's author declares with, and the errors, files and text that all else shares."""

@@ -11,6 +11,9 @@ from typing import Any
 
 from psych_envs.core.errors import InputError
 
+JsonObject = dict[str, Any]
+"""Plain values whose keys are not ours to fix, or that are yet to be checked."""
+
 
 @contextlib.contextmanager
 def whole_or_absent(path: Path) -> Iterator[Path]:
@@ -58,14 +61,14 @@ def to_json(document: Any) -> str:
     return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=1)
 
 
-def write_json(path: Path, kind: str, version: int, document: dict[str, Any]) -> None:
+def write_json(path: Path, kind: str, version: int, document: JsonObject) -> None:
     """Store a document under a format name and version."""
     with whole_or_absent(path) as partial:
         text = to_json({"format": kind, "format_version": version, **document})
         partial.write_text(text + "\n", encoding="utf-8")
 
 
-def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+def read_json(path: Path, kind: str, version: int) -> JsonObject:
     """Read what `write_json` stored, refusing another format or a newer version."""
     try:
         document = json.loads(path.read_bytes())
@@ -76,7 +79,7 @@ def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
     return checked_format(document, path, kind, version)
 
 
-def checked_format(document: Any, origin: object, kind: str, version: int) -> dict[str, Any]:
+def checked_format(document: Any, origin: object, kind: str, version: int) -> JsonObject:
     """`document`, if its header names this format and no newer version."""
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"{origin} is not a psych_envs {kind}")

@@ -41,7 +41,10 @@ def _described(value: Any, met: dict[FunctionType, int]) -> Any:
         met[value] = len(met)
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         reached = list(_reached(value.__globals__, list(_names(value.__code__))))
-        return _described([value.__code__, value.__defaults__, cells, reached], met)
+        # Compiled code looks its modules up by name when it is loaded, so a move counts too.
+        return _described(
+            [value.__module__, value.__code__, value.__defaults__, cells, reached], met
+        )
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _described(value.co_consts, met)
     if isinstance(value, list | tuple):

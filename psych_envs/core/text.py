@@ -1,5 +1,6 @@
 """Numbers and tables as text, alike in the terminal, on pages and in the docs."""
 
+import html
 import math
 import re
 import textwrap
@@ -18,6 +19,22 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+
+    def text(self) -> str:
+        """The table in aligned columns."""
+        lines = [self.header, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        rows = ("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        return "\n".join(filter(None, [self.title, *rows, self.note]))
+
+    def html(self) -> str:
+        """The table as HTML, with all its text escaped."""
+        rows = "".join(
+            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in line) + "</tr>"
+            for tag, line in [("th", self.header), *(("td", row) for row in self.rows)]
+        )
+        title, note = html.escape(self.title), html.escape(self.note)
+        return f"<table><caption>{title}</caption>{rows}</table><p>{note}</p>"
 
     def markdown(self) -> str:
         """The header and rows as a Markdown table."""

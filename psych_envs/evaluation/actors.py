@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine
 
 Act = Callable[[Array], Array]
 """From a batch's observations, its actions."""

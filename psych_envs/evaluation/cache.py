@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from psych_envs.core.config import Config
 from psych_envs.core.fields import Array
 from psych_envs.core.files import read_sealed, to_json, write_sealed
 from psych_envs.core.fingerprint import fingerprint
+from psych_envs.engine.config import Config
 
 
 def cache_folder() -> Path:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine, spread_seed
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine, spread_seed
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import Actor
 from psych_envs.evaluation.cache import cached
 from psych_envs.evaluation.rollout import play

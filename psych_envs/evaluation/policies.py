@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from psych_envs.catalog import configure
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, unknown
+from psych_envs.engine.batch import Engine
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import GUIDELINE, RANDOM, Act, Actor, Choose, always
 from psych_envs.evaluation.asking import Asker, NeedsBatchError, owner_of
 from psych_envs.evaluation.constant import best_constant_action
@@ -22,6 +22,7 @@ from psych_envs.evaluation.provenance import (
     wrapped_spaces,
 )
 from psych_envs.evaluation.rehearsal import Wrapper, rehearse
+from psych_envs.evaluation.trained import Training, run_of
 
 BASELINES = ("random", "constant", "guideline", "oracle")
 
@@ -59,10 +60,10 @@ def asker_for(
             "a model that needs wrappers can be evaluated, but not asked about a record"
         )
     if run := run_of(model):
-        _check_task(model, config)
-        if [field.name for field in run.fields] != list(config.observed):
+        _check_task(model.name, run, config)
+        if run.observed != list(config.observed):
             raise InputError(
-                f"{model.name} takes observations of shape ({len(run.fields)},), but "
+                f"{model.name} takes observations of shape ({len(run.observed)},), but "
                 f"{config.task.name} with observation={config.observation!r} gives other fields"
             )
     else:
@@ -110,12 +111,6 @@ def sampling_seeded(seed: int) -> Iterator[None]:
             np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def run_of(policy: Any) -> Any:
-    """The `Run` behind a policy from `load_policy`, or None."""
-    run = getattr(owner_of(policy), "run", None)
-    return run if hasattr(run, "inherited_keywords") else None
-
-
 def config_for(policy: Any, env_id: str, **kwargs: Any) -> Config:
     """The configuration of `env_id` in which to run `policy`.
 
@@ -125,12 +120,10 @@ def config_for(policy: Any, env_id: str, **kwargs: Any) -> Config:
     config, run = configure(env_id, **kwargs), run_of(policy)
     if run is None:
         return config
-    _check_task(owner_of(policy), config)
+    _check_task(owner_of(policy).name, run, config)
     return Config(**(run.inherited_keywords | config.keywords))
 
 
-def _check_task(policy: Any, config: Config) -> None:
-    if policy.run.task != config.task.name:
-        raise InputError(
-            f"{policy.name} was trained on {policy.run.env_id}, not {config.task.name}"
-        )
+def _check_task(name: str, run: Training, config: Config) -> None:
+    if run.task != config.task.name:
+        raise InputError(f"{name} was trained on {run.env_id}, not {config.task.name}")

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation, NormalizeObservation
 
 from psych_envs.adapters.single import PsychEnv
-from psych_envs.core.config import Config
 from psych_envs.core.errors import InputError
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.asking import Ask
 from psych_envs.evaluation.rehearsal import Env, Wrapper
 

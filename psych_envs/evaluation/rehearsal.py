@@ -13,9 +13,9 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from psych_envs.adapters.single import PsychEnv
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.actors import Act, Choose, ChooseOne
 from psych_envs.evaluation.asking import Asker
 
@@ -41,7 +41,9 @@ class _StandIn(PsychEnv):
             ours[0] = theirs[self.place]
         self.advice = []
         obs, info = self._first
-        return obs[self.place].copy(), self._as_dict(*info[:, self.place].tolist())
+        return obs[self.place].copy(), dict(
+            zip(self._keys, info[:, self.place].tolist(), strict=True)
+        )
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         step = len(self.advice)

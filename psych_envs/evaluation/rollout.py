@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psych_envs.core.config import Config
-from psych_envs.core.engine import MAX_PATIENTS, Engine, spread_seed
 from psych_envs.core.errors import count
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import MAX_PATIENTS, Engine, spread_seed
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import Actor
 
 BATCH = 4096

@@ -1,10 +1,12 @@
-"""An evaluation in words and tables."""
+"""The parts of an evaluation, and all of it in words and tables."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
-from psych_envs.core.task import Outcome, Task
+from psych_envs.core.files import JsonObject
+from psych_envs.core.results import Record
+from psych_envs.core.task import Task
 from psych_envs.core.text import Table, estimate_text, figure_text, settings_text
+from psych_envs.stats.intervals import Estimate
 
 _HEADLINES = {
     "return": "Return",
@@ -14,24 +16,63 @@ _HEADLINES = {
 }
 
 
-def outcome_label(outcome: Outcome) -> str:
-    """Its name and unit. Shares are printed as percentages, which speak for themselves."""
-    plain = is_share(outcome) or not outcome.unit
-    return outcome.doc if plain else f"{outcome.doc} ({outcome.unit})"
+class Subgroup(Record):
+    """The results of some of the patients."""
+
+    patients: int
+    return_: Estimate
+    outcomes: dict[str, Estimate]
+
+    def blocks(self) -> list[str | Table]:
+        """A row for each figure."""
+        return [_figures(f"{self.patients:,} patients", self.return_, self.outcomes)]
 
 
-def is_share(outcome: Outcome) -> bool:
-    """Whether it reads best as a percentage."""
-    return outcome.unit.startswith("share")
+class Comparison(Record):
+    """One policy's results minus those of `policy`, patient by patient."""
+
+    policy: str
+    return_: Estimate
+    outcomes: dict[str, Estimate]
+
+    def blocks(self) -> list[str | Table]:
+        """A row for each figure."""
+        return [_figures(f"Difference from {self.policy}", self.return_, self.outcomes)]
 
 
-def summary_blocks(result: Mapping[str, Any], task: Task) -> list[str | Table]:
+def _figures(title: str, returns: Estimate, outcomes: dict[str, Estimate]) -> Table:
+    rows = [[name, estimate_text(x)] for name, x in ({"return": returns} | outcomes).items()]
+    return Table(title, ["", "Mean (95% interval)"], rows)
+
+
+class Measure(TypedDict):
+    """How an outcome is shown: its name with its unit, as a percentage or not, as a harm or not."""
+
+    label: str
+    share: bool
+    harm: bool
+
+
+def measures(task: Task) -> dict[str, Measure]:
+    """How each of the task's outcomes is shown. A percentage needs no unit."""
+    return {
+        name: Measure(
+            label=x.doc if share or not x.unit else f"{x.doc} ({x.unit})",
+            share=share,
+            harm=x.safety,
+        )
+        for name, x in task.outcomes.items()
+        for share in [x.unit.startswith("share")]
+    }
+
+
+def summary_blocks(result: JsonObject, task: Task) -> list[str | Table]:
     """What `psych-envs evaluate` prints."""
     against = result.get("against")
     header = [
         "",
         "Mean (95% interval)",
-        *([f"Less {against['policy']}, paired"] if against else []),
+        *([f"Difference from {against['policy']}"] if against else []),
     ]
 
     def row(label: str, own: Any, difference: Any, share: bool = False) -> list[str]:
@@ -41,13 +82,13 @@ def summary_blocks(result: Mapping[str, Any], task: Task) -> list[str | Table]:
     def outcomes(safety: bool) -> list[list[str]]:
         return [
             row(
-                outcome_label(outcome),
+                shown["label"],
                 result["outcomes"][name],
                 against and against["outcomes"][name],
-                is_share(outcome),
+                shown["share"],
             )
-            for name, outcome in task.outcomes.items()
-            if outcome.safety == safety
+            for name, shown in measures(task).items()
+            if shown["harm"] == safety
         ]
 
     headlines = [

@@ -1,1 +1,1 @@
-"""Explanations of a policy, and recommendations from records."""
+"""Why a policy acts as it does: LIME, attention and permutation importance."""

@@ -1,6 +1,6 @@
 """What a policy relies on across patients: permutation importance, attention and a map."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -12,15 +12,46 @@ from psych_envs.explain.subject import Subject
 SHUFFLES, MAP_POINTS = 5, 41
 
 
-def permutation_importance(subject: Subject) -> list[dict[str, Any]]:
-    """How much the decisions change when one field is shuffled among visits; largest first.
+class Importance(TypedDict):
+    """What shuffling one field among the visits does to the decisions.
 
-    Returns:
-        For each field: its name and `label`; `importance`, the share of decisions that change,
-        or the mean absolute change of a continuous action; its `sd` over the shuffles; `changes`,
-        the mean absolute change for each action; `effects`, the signed change in each action's
-        share (or size) for one SD more of the field; and the mean `attention`, or None.
+    Attributes:
+        importance: The share of decisions that change, or a continuous action's mean change.
+        sd: Its SD over the shuffles.
+        changes: The mean absolute change for each action.
+        effects: The signed change in each action's share or size, for one SD more of the field.
+        attention: The field's mean weight, if the policy has an attention layer.
     """
+
+    field: str
+    label: str
+    importance: float
+    sd: float
+    changes: dict[str, float]
+    effects: dict[str, float]
+    attention: float | None
+
+
+class Axis(TypedDict):
+    """One field of a map, with its grid of `values` and its value `here`, in clinical units."""
+
+    field: str
+    label: str
+    choices: tuple[str, ...]
+    values: list[float]
+    here: float
+
+
+class PolicyMap(TypedDict):
+    """The `actions` over two fields, indexed by y, x and a continuous action's dimension."""
+
+    x: Axis
+    y: Axis
+    actions: list[Any]
+
+
+def permutation_importance(subject: Subject) -> list[Importance]:
+    """How much the decisions change when one field is shuffled among visits; largest first."""
     visits, rng = subject.visits, np.random.default_rng(subject.seed)
     actions = subject.task.actions
 
@@ -29,7 +60,7 @@ def permutation_importance(subject: Subject) -> list[dict[str, Any]]:
         return chosen if subject.task.continuous else np.eye(len(actions))[chosen]
 
     before, attention = outputs(visits), subject.ask("attention", visits)
-    rows: list[dict[str, Any]] = []
+    rows: list[Importance] = []
     for j, (name, field) in enumerate(zip(subject.names, subject.fields, strict=True)):
         shuffled = np.tile(visits, (SHUFFLES, 1, 1))
         shuffled[..., j] = rng.permuted(shuffled[..., j], axis=1)
@@ -52,21 +83,18 @@ def permutation_importance(subject: Subject) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: -row["importance"])
 
 
-def attention_agreement(importance: list[dict[str, Any]]) -> float | None:
+def attention_agreement(importance: list[Importance]) -> float | None:
     """The rank correlation of attention with importance; None if either is absent or flat."""
-    weights, sizes = ([row[key] for row in importance] for key in ("attention", "importance"))
+    weights, sizes = zip(
+        *((row["attention"], row["importance"]) for row in importance), strict=True
+    )
     if len(set(weights)) < 2 or len(set(sizes)) < 2:
         return None
     return float(spearmanr(weights, sizes).statistic)
 
 
-def policy_map(subject: Subject, obs: Array, x: str, y: str) -> dict[str, Any]:
-    """The action over a grid of two fields, with the others held as in `obs`.
-
-    Returns:
-        `x` and `y`, each with its `field`, `label`, `choices`, grid `values` and the value `here`,
-        in clinical units; and `actions`, indexed by y, x and a continuous action's dimension.
-    """
+def policy_map(subject: Subject, obs: Array, x: str, y: str) -> PolicyMap:
+    """The action over a grid of two fields, with the others held as in `obs`."""
     for name in (x, y):
         if name not in subject.names:
             raise unknown("observed field", name, subject.names)
@@ -77,7 +105,7 @@ def policy_map(subject: Subject, obs: Array, x: str, y: str) -> dict[str, Any]:
     points = np.tile(obs, (len(grids[1]), len(grids[0]), 1))
     points[..., columns] = np.stack(np.meshgrid(*grids), axis=-1) / subject.config.divisors[columns]
     actions = subject.actions(np.concatenate(points))
-    axes = {
+    axes: dict[str, Axis] = {
         axis: {
             "field": subject.names[j],
             "label": subject.fields[j].label,
@@ -87,7 +115,11 @@ def policy_map(subject: Subject, obs: Array, x: str, y: str) -> dict[str, Any]:
         }
         for axis, j, grid in zip("xy", columns, grids, strict=True)
     }
-    return {**axes, "actions": actions.reshape(*points.shape[:2], *actions.shape[1:]).tolist()}
+    return PolicyMap(
+        x=axes["x"],
+        y=axes["y"],
+        actions=actions.reshape(*points.shape[:2], *actions.shape[1:]).tolist(),
+    )
 
 
 def _grid(subject: Subject, obs: Array, j: int) -> Array:

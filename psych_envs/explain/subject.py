@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from psych_envs.core.actions import checked_actions
-from psych_envs.core.config import MAX_SEED
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
+from psych_envs.engine.actions import checked_actions
+from psych_envs.engine.batch import Engine
+from psych_envs.engine.config import MAX_SEED
 from psych_envs.evaluation.asking import owner_of
 from psych_envs.evaluation.policies import actor_for, asker_for, config_for
 from psych_envs.evaluation.rollout import batches, play
+from psych_envs.evaluation.trained import run_of
 
 PATIENTS, VISITS = 400, 2000
 """How many patients are simulated, and how many of their visits are kept as the reference."""
@@ -42,8 +43,8 @@ class Subject:
 
     def __init__(self, policy: Any, env_id: str | None = None, seed: int = 0, **kwargs: Any):
         self.policy, self.seed = owner_of(policy), count("seed", seed, MAX_SEED, 0)
-        self.run: Any = getattr(self.policy, "run", None)
-        self.env_id: str = env_id or getattr(self.run, "env_id", "")
+        self.run = run_of(policy)
+        self.env_id = env_id or (self.run.env_id if self.run else "")
         if not self.env_id:
             raise InputError("name the environment: only a policy from load_policy knows its own")
         self.config = config_for(policy, self.env_id, **({"split": "test"} | kwargs))

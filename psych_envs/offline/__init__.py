@@ -1,1 +1,1 @@
-"""Off-policy evaluation: estimates from logged data, beside the simulator's true value."""
+"""Offline datasets, their formats, and off-policy evaluation."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from psych_envs.core.fields import Array
-from psych_envs.data.features import Features
-from psych_envs.evaluation.intervals import Estimate, mean_interval, ratio_interval
+from psych_envs.offline.features import Features
+from psych_envs.stats.intervals import Estimate, mean_interval, ratio_interval
 
 RIDGE = 10.0
 _BLOCK = 16_384

@@ -8,14 +8,13 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from psych_envs.core.config import MAX_SEED, Config
-from psych_envs.core.engine import MAX_PATIENTS
 from psych_envs.core.errors import InputError, count
-from psych_envs.data.behaviour import Behaviour
-from psych_envs.data.datasets import Dataset, read_dataset
-from psych_envs.evaluation.intervals import Estimate, mean_interval, point
+from psych_envs.engine.batch import MAX_PATIENTS
+from psych_envs.engine.config import MAX_SEED, Config
 from psych_envs.evaluation.policies import config_for
 from psych_envs.evaluation.rollout import rollout
+from psych_envs.offline.behaviour import Behaviour
+from psych_envs.offline.datasets import Dataset, read_dataset
 from psych_envs.offline.estimators import (
     IMPORTANCE_SAMPLING,
     Estimator,
@@ -24,8 +23,11 @@ from psych_envs.offline.estimators import (
     effective_sizes_by_step,
     fitted_q_evaluation,
 )
+from psych_envs.offline.formats import Header
 from psych_envs.offline.replay import logged_for
+from psych_envs.offline.result import OfflineEvaluation
 from psych_envs.offline.support import objection_to_fit, objection_to_weights
+from psych_envs.stats.intervals import Estimate, mean_interval
 
 _UNEXPLORED = (
     "the behaviour policy never explored, and this policy departs from it. Log the data with "
@@ -42,7 +44,7 @@ def evaluate_offline(
     propensities: str = "true",
     estimators: Mapping[str, Estimator] | None = None,
     patients: int = 20_000,
-) -> dict[str, Any]:
+) -> OfflineEvaluation:
     """Estimate the return of `policy` from logged episodes, and find the true one.
 
     Args:
@@ -52,10 +54,6 @@ def evaluate_offline(
         propensities: "true", or "observed" for those that leave out the hidden trait.
         estimators: Your own by name, run after the built-in ones. Each takes a `Logged`.
         patients: How many new patients of the same population give the true value.
-
-    Returns:
-        The document of `psych-envs ope --json`. An estimate that the data do not support has None
-        for its `mean`, `low` and `high`, and `withheld` has the reason under the same name.
     """
     count("patients", patients, MAX_PATIENTS)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
@@ -69,7 +67,7 @@ def evaluate_offline(
         warnings.append(f"The actions depended on {header['trait']}, which fitted Q cannot see.")
     if estimators and withheld:
         warnings.append("Your own estimators are not checked, and may be misled in the same way.")
-    estimates |= {name: point(None) for name in withheld}
+    estimates |= {name: Estimate(None) for name in withheld}
     for name, estimator in (estimators or {}).items():
         estimates[name] = _as_estimate(name, estimator(logged))
         withheld.pop(name, None)  # It may take the place of a built-in one.
@@ -78,31 +76,29 @@ def evaluate_offline(
             warnings.append(withheld[name])
     # Another seed, so that the truth does not share the dataset's luck.
     returns = rollout(target.actor(), config, patients, MAX_SEED - header["seed"])["return"]
-    return {
-        "env": header["env"],
-        "policy": target.name,
-        "exploration": target.exploration,
-        "behaviour": {
-            key: header[key] for key in ("policy", "exploration", "confounding", "trait")
-        },
-        "episodes": len(logged.returns),
-        "propensities": propensities,
-        "patients": patients,
-        "cohort": config.cohort_size,
-        "quantity": _quantity(config),
-        "true_value": mean_interval(returns, config.patient_numbers(patients)),
-        "behaviour_value": mean_interval(logged.returns, logged.patients),
-        "estimates": estimates,
-        "withheld": withheld,
-        "effective_sample_size": effective_sample_size(logged),
-        "effective_sample_size_by_step": effective_sizes_by_step(logged).tolist(),
-        "mean_weight": float(logged.episode_weights.mean()),
-        "warnings": warnings,
-    }
+    return OfflineEvaluation(
+        env=header["env"],
+        policy=target.name,
+        exploration=target.exploration,
+        behaviour={key: header[key] for key in ("policy", "exploration", "confounding", "trait")},
+        episodes=len(logged.returns),
+        propensities=propensities,
+        patients=patients,
+        cohort=config.cohort_size,
+        quantity=_quantity(config),
+        true_value=mean_interval(returns, config.patient_numbers(patients)),
+        behaviour_value=mean_interval(logged.returns, logged.patients),
+        estimates=estimates,
+        withheld=withheld,
+        effective_sample_size=effective_sample_size(logged),
+        effective_sample_size_by_step=effective_sizes_by_step(logged).tolist(),
+        mean_weight=float(logged.episode_weights.mean()),
+        warnings=warnings,
+    )
 
 
 def built_in_estimates(
-    logged: Logged, target: Behaviour, header: Mapping[str, Any]
+    logged: Logged, target: Behaviour, header: Header
 ) -> tuple[dict[str, Estimate], dict[str, str]]:
     """Every estimate, supported or not, and by name the reason to withhold each that is not."""
     departs = not np.array_equal(logged.target, logged.behaviour)
@@ -113,7 +109,7 @@ def built_in_estimates(
         withheld = dict.fromkeys(estimates, f"Importance sampling is withheld: {objection}")
     if logged.target_distribution is not None:
         fit = fitted_q_evaluation(logged)
-        estimates["fitted_q"] = point(fit.value)
+        estimates["fitted_q"] = Estimate(fit.value)
         policies = (target.name, target.exploration), (header["policy"], header["exploration"])
         oracle = _ORACLE if departs and any(_follows_oracle(*each) for each in policies) else None
         if objection := unexplored or oracle or objection_to_fit(logged, fit.residuals):
@@ -143,11 +139,11 @@ def _as_estimate(name: str, answer: Any) -> Estimate:
             f"the estimator {name} must give a number or a dict with 'mean': {answer!r}"
         )
     if mean is None or not math.isfinite(mean):
-        return point(None)
-    return {"mean": float(mean), "low": given.get("low"), "high": given.get("high")}
+        return Estimate(None)
+    return Estimate(float(mean), given.get("low"), given.get("high"))
 
 
-def _warnings(header: Mapping[str, Any], propensities: str) -> list[str]:
+def _warnings(header: Header, propensities: str) -> list[str]:
     faults = {
         f"The actions depended on {header['trait']}, which these propensities leave out.": (
             header["trait"]

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.fields import Array
-from psych_envs.data.behaviour import Behaviour
-from psych_envs.data.datasets import Dataset
-from psych_envs.data.episodes import chunk_episodes, record
+from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.actors import Choose
 from psych_envs.evaluation.rollout import admissions
+from psych_envs.offline.behaviour import Behaviour
+from psych_envs.offline.datasets import Dataset
+from psych_envs.offline.episodes import chunk_episodes, record
 from psych_envs.offline.estimators import Logged
 
 PROPENSITIES = {"true": "action_probabilities", "observed": "observed_probabilities"}

@@ -7,7 +7,6 @@ and `python docs/offline_support.py` measures what they let through.
 import numpy as np
 
 from psych_envs.core.fields import Array
-from psych_envs.data.features import Features
 from psych_envs.offline.estimators import (
     Logged,
     blocks,
@@ -15,6 +14,7 @@ from psych_envs.offline.estimators import (
     effective_sizes_by_step,
     normal_equations,
 )
+from psych_envs.offline.features import Features
 
 FEW_EPISODES = 100
 FEW_AT_A_STEP = 20

@@ -1,7 +1,6 @@
 """A benchmark's scores and learning curves."""
 
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +9,19 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from psych_envs.report.leaderboard_tables import ranked
+from psych_envs.report.standings import Entry, Standings
 from psych_envs.report.style import GREY, PALETTE, panels
 
 _BASELINE_LINES = {"oracle": "-", "guideline": "--", "constant": ":"}
 
 
-def agent_colours(data: dict[str, Any]) -> dict[str, str]:
+def agent_colours(data: Standings) -> dict[str, str]:
     """One colour an agent, the same in every figure."""
     names = dict.fromkeys(row["agent"] for row in data["rows"] if row["seeds"])
     return dict(zip(names, cycle(colour for colour in PALETTE if colour != GREY), strict=False))
 
 
-def environment_figure(data: dict[str, Any], env: str, curves: pd.DataFrame) -> Figure:
+def environment_figure(data: Standings, env: str, curves: pd.DataFrame) -> Figure:
     """Each policy's held-out return, beside the agents' learning curves."""
     # Random actions can lie so far below that no other difference would show.
     rows = [row for row in ranked(data, env) if row["agent"] != "random"]
@@ -42,7 +42,7 @@ def environment_figure(data: dict[str, Any], env: str, curves: pd.DataFrame) -> 
 
 
 def _learning_curves(
-    axes: Axes, curves: pd.DataFrame, rows: list[dict[str, Any]], colours: dict[str, str]
+    axes: Axes, curves: pd.DataFrame, rows: list[Entry], colours: dict[str, str]
 ) -> None:
     for name, runs in curves.groupby("agent", sort=False):
         points = runs.groupby(runs.groupby("seed").cumcount())

@@ -1,33 +1,44 @@
 """A benchmark's standings as tables, for the terminal, the page and the docs."""
 
 from collections import Counter
-from typing import Any
 
 from psych_envs.core.text import Table, estimate_text, figure_text, settings_text
+from psych_envs.report.standings import AtLevel, Entry, Standings
+from psych_envs.stats.intervals import Estimate
 
-Data = dict[str, Any]
 
-
-def _text(estimate: Any) -> str:
+def _text(estimate: Estimate | None) -> str:
     return estimate_text(estimate) if estimate else ""
 
 
-def ranked(data: Data, env: str) -> list[Data]:
+def _lead(agent: str, at: AtLevel) -> str:
+    return "" if agent == "guideline" else _text(at["less_guideline"])
+
+
+def ranked(data: Standings, env: str) -> list[Entry]:
     """One environment's rows, best first."""
     rows = (row for row in data["rows"] if row["env"] == env)
     return sorted(rows, key=lambda row: -row["return"]["mean"])
 
 
-def standings_table(data: Data, env: str) -> Table:
+def standings_table(data: Standings, env: str) -> Table:
     """Return, score and paired differences."""
-    header = ["Policy", "Return", "Score", "Regret", "Less guideline", "Worst 10%", "Training (s)"]
+    header = [
+        "Policy",
+        "Return",
+        "Score",
+        "Regret",
+        "Difference from guideline",
+        "Worst 10%",
+        "Training (s)",
+    ]
     rows = [
         [
             row["agent"],
             _text(row["return"]),
             _text(row["score"]),
             "" if row["agent"] == "oracle" else _text(row["regret"]),
-            "" if row["agent"] == "guideline" else _text(row["less_guideline"]),
+            _lead(row["agent"], row),
             figure_text(row["worst_tenth_return"]),
             "" if row["training_seconds"] is None else f"{row['training_seconds']:.0f}",
         ]
@@ -42,7 +53,7 @@ def standings_table(data: Data, env: str) -> Table:
     return Table(env, header, rows, " ".join(overrides))
 
 
-def provenance(data: Data) -> list[str]:
+def provenance(data: Standings) -> list[str]:
     """What a reader must know of how the numbers came about, if anything."""
     lines = []
     if keywords := data.get("environment"):
@@ -63,7 +74,7 @@ def _jobs_text(labels: list[str]) -> str:
     return ", ".join(f"{name} ({n} job{'s' * (n > 1)})" for name, n in counts.items())
 
 
-def outcomes_table(data: Data, env: str) -> Table:
+def outcomes_table(data: Standings, env: str) -> Table:
     """Clinical outcomes, harms and each subgroup's return: means over patients and seeds."""
     policies = ranked(data, env)
     rows = [
@@ -80,17 +91,17 @@ def outcomes_table(data: Data, env: str) -> Table:
     return Table("Outcomes", ["", *(policy["agent"] for policy in policies)], rows)
 
 
-def realism_table(data: Data, env: str) -> Table:
+def realism_table(data: Standings, env: str) -> Table:
     """How each policy's return holds up at the realism levels."""
     header = ["Policy", "Return"]
     for level in data["levels"]:
-        header += [f"{level}: return", f"{level}: less guideline"]
+        header += [f"{level}: return", f"{level}: difference from guideline"]
     rows = [
         [row["agent"], figure_text(row["return"]["mean"])]
         + [
-            "" if (row["agent"], key) == ("guideline", "less_guideline") else _text(estimates[key])
-            for estimates in row["levels"].values()
-            for key in ("return", "less_guideline")
+            cell
+            for at in row["levels"].values()
+            for cell in (_text(at["return"]), _lead(row["agent"], at))
         ]
         for row in ranked(data, env)
         if row["levels"]
@@ -98,7 +109,7 @@ def realism_table(data: Data, env: str) -> Table:
     return Table("Under realism, without retraining", header, rows)
 
 
-def overall_table(data: Data) -> Table:
+def overall_table(data: Standings) -> Table:
     """Interquartile mean scores and the chances of improvement."""
     overall = data["overall"]
     means = overall["interquartile_mean"]
@@ -113,7 +124,7 @@ def overall_table(data: Data) -> Table:
     return Table("Overall", header, rows, note)
 
 
-def failures_table(data: Data) -> Table:
+def failures_table(data: Standings) -> Table:
     """The jobs that failed."""
     note = "They are left out above. Tracebacks are under jobs/; the same command tries them again."
     return Table("Failed jobs", ["Job", "Cause"], list(data["failures"].items()), note)

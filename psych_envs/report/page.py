@@ -1,8 +1,7 @@
 """A self-contained HTML page, with its figures also exported as PNG and SVG."""
 
 import base64
-import importlib
-import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,9 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from psych_envs.core.errors import unknown
 from psych_envs.core.files import whole_or_absent
 from psych_envs.core.text import DISCLAIMER, Table
-from psych_envs.report import pages
-from psych_envs.report.results import Results, load_results, save_results
+from psych_envs.report.results import Results
 from psych_envs.report.style import RC
 
 
@@ -45,21 +42,10 @@ class Page:
     sections: list[Section]
 
 
-def publish(folder: Path, results: Results) -> Path:
-    """Store `results` in `folder` and draw their page."""
-    save_results(folder, results)
-    return draw(folder)
-
-
-def draw(folder: Path) -> Path:
-    """Draw `folder/report.html` from the stored results."""
-    results = load_results(folder)
-    kinds = [module.name for module in pkgutil.iter_modules(pages.__path__)]
-    if results.kind not in kinds:
-        raise unknown("kind of results", results.kind, kinds)
-    module = importlib.import_module(f"{pages.__name__}.{results.kind}")
+def write_page(folder: Path, compose: Callable[[Results], Page], results: Results) -> Path:
+    """Write the page that `compose` makes of `results` as `folder/report.html`."""
     with matplotlib.rc_context(RC):
-        page: Page = module.page(results)
+        page = compose(results)
         plots = [b for section in page.sections for b in section.blocks if isinstance(b, Plot)]
         images = {plot.name: _export(plot, folder / "figures") for plot in plots}
     loader = jinja2.PackageLoader("psych_envs.report", ".")

@@ -20,13 +20,13 @@ class Results:
     """What a command found.
 
     Attributes:
-        kind: The module of `psych_envs.report.pages` that draws it.
-        data: Plain JSON values; what the command's `--json` prints.
+        kind: Names the page that draws it.
+        data: What the command's `--json` prints; its type depends on the kind.
         tables: Longer data, each stored as `tables/<name>.csv.gz` without its index.
     """
 
     kind: str
-    data: dict[str, Any]
+    data: Any
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 

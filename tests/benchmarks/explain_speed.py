@@ -15,9 +15,9 @@ import psych_envs
 from psych_envs.catalog import ENVIRONMENTS, configure, variant_id
 from psych_envs.cli.main import run
 from psych_envs.core.text import Table
-from psych_envs.data.patient_examples import records_csv, simulated_records
 from psych_envs.evaluation.actors import GUIDELINE
 from psych_envs.explain.local import explain_decision
+from psych_envs.records.examples import records_csv, simulated_records
 
 ROWS = 100_000
 

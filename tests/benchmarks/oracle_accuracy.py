@@ -12,9 +12,9 @@ from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.core.planning import Grid
 from psych_envs.core.text import Table, estimate_text, figure_text
 from psych_envs.evaluation.actors import Actor
-from psych_envs.evaluation.intervals import mean_interval
 from psych_envs.evaluation.oracles import planner_for
 from psych_envs.evaluation.rollout import rollout
+from psych_envs.stats.intervals import mean_interval
 
 PATIENTS, EFFORT = 2000, 2
 

@@ -11,10 +11,10 @@ import numpy as np
 from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.core.fields import as_float
 from psych_envs.core.text import Table
-from psych_envs.data.patient_columns import Visits
 from psych_envs.evaluation.rollout import batches
-from psych_envs.explain.charts import Charts
-from psych_envs.explain.readings import last, verdicts
+from psych_envs.records.charts import Charts
+from psych_envs.records.columns import Visits
+from psych_envs.records.readings import last, verdicts
 
 PATIENTS = 4000
 

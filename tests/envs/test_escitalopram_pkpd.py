@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from psych_envs.catalog import configure
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError
+from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.actors import GUIDELINE, RANDOM, always
 from psych_envs.evaluation.rollout import rollout, trajectories
 

@@ -7,6 +7,7 @@ import typer
 
 from psych_envs.cli.options import Json, importable_from_here
 from psych_envs.cli.output import progress_bar, show
+from psych_envs.cli.pages import publish
 
 
 def command(
@@ -26,7 +27,6 @@ def command(
     from psych_envs.benchmark.plan import read_plan
     from psych_envs.benchmark.run import run_benchmark
     from psych_envs.report import leaderboard_tables as tables
-    from psych_envs.report.page import publish
 
     importable_from_here(*([file.parent] if file else []))
     options = {"workers": workers, "executor": executor}

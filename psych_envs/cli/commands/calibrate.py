@@ -14,7 +14,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Refit the constants that a paper leaves out, and show them beside the shipped values."""
-    from psych_envs.papers.calibration import calibrate, calibration_tables
+    from psych_envs.studies.calibrate import calibrate
+    from psych_envs.studies.tables import calibration_tables
 
     with progress_bar("Fitting") as advance:
         document = calibrate(env, patients, advance)

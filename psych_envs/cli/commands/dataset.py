@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Log a behaviour policy's episodes for offline learning and evaluation."""
     from psych_envs.catalog import configure
-    from psych_envs.data.datasets import write_cohort, write_dataset
+    from psych_envs.offline.datasets import write_cohort, write_dataset
 
     options: dict[str, Any] = keywords(settings)
     configure(env, **options)  # So that --set cannot reach the arguments that have flags.
@@ -42,7 +42,7 @@ def command(
     with progress_bar(f"Writing {out.name}") as on_progress:
         options |= behaviour | {"resume": resume, "on_progress": on_progress}
         if policy == "clinician":
-            from psych_envs.papers.cohorts import cohort_tables
+            from psych_envs.studies.cohorts import cohort_tables
 
             header = write_cohort(cohort_tables, env, out, episodes, seed, **options)
         else:
@@ -57,7 +57,7 @@ def _summary(out: Path, header: dict[str, Any]) -> list[str]:
         lines.append(f"Policy:   {header['policy']}, exploration {header['exploration']:g}{swayed}")
         lines.append(f"Evaluate: psych-envs ope {quoted(out)} --policy POLICY")
     if out.is_dir():
-        from psych_envs.data.minari_format import ROOT_VARIABLE, root_and_id
+        from psych_envs.offline.minari_format import ROOT_VARIABLE, root_and_id
 
         root, name = root_and_id(out)
         setting = f"os.environ[{ROOT_VARIABLE!r}] = {str(root)!r}"

@@ -8,6 +8,7 @@ import typer
 
 from psych_envs.cli.options import Json
 from psych_envs.cli.output import progress_bar, quoted, show
+from psych_envs.cli.pages import publish
 from psych_envs.core.text import DISCLAIMER
 
 
@@ -21,7 +22,6 @@ def command(
     with progress_bar("Baselines, training and evaluation") as on_progress:
         from psych_envs.benchmark.demo import run_demo
         from psych_envs.report.leaderboard_tables import standings_table
-        from psych_envs.report.page import publish
 
         results = run_demo(out, on_progress)
         report = publish(out, results)

@@ -42,6 +42,7 @@ def command(
     """Evaluate a policy on held-out patients, with 95% intervals."""
     from psych_envs.evaluation.evaluate import evaluate
     from psych_envs.evaluation.summary import summary_blocks
+    from psych_envs.evaluation.trained import run_of
 
     configure(env, **keywords(settings))  # So that no key can pass for one of our own arguments.
     if table:
@@ -51,11 +52,11 @@ def command(
         options: dict[str, Any] = keywords(settings) | {"deterministic": deterministic}
         wrap = imported("wrapper", wrapper) if wrapper else None
         result = evaluate(first, env, patients, seed, wrapper=wrap, **options)
-        document = {key: result[key] for key in result if score or key not in ("score", "regret")}
+        document = result.document(score)
         if second:
             # The first policy's patients and dynamics; a run keeps only its way of observing them.
             values = vars(result.config.parameters) | vars(result.config.realism)
-            trained = second.run.inherited_keywords if hasattr(second, "run") else {}
+            trained = run.inherited_keywords if (run := run_of(second)) else {}
             same = {key: values[key] for key in trained if key in values} | result["settings"]
             for own in ("observation", "observe_mask") if trained else ():
                 same.pop(own, None)

@@ -8,13 +8,14 @@ import typer
 from psych_envs.cli.commands.recommend import DateOrder, Encoding, Run, answers_for
 from psych_envs.cli.options import Json, Seed
 from psych_envs.cli.output import show
+from psych_envs.cli.pages import publish
 from psych_envs.core.errors import InputError, unknown
 from psych_envs.core.files import refuse_to_overwrite
 from psych_envs.core.text import DISCLAIMER, Table
 
 if TYPE_CHECKING:
     from psych_envs.core.fields import Array
-    from psych_envs.explain.recommendation import Recommendation
+    from psych_envs.records.recommendation import Recommendation
 
 
 def command(
@@ -47,11 +48,11 @@ def command(
         raise InputError(f"without --file, --patient is a number from 0, got {patient!r}")
 
     from psych_envs.agents.runs import load_policy
-    from psych_envs.explain.flags import errors_led_by
-    from psych_envs.explain.listing import urgent_lines
-    from psych_envs.explain.recommender import Recommender
-    from psych_envs.explain.study import simulated_visit, study
-    from psych_envs.report import explanation_text as text
+    from psych_envs.explain import text
+    from psych_envs.explain.findings import simulated_visit, study
+    from psych_envs.records.flags import errors_led_by
+    from psych_envs.records.listing import urgent_lines
+    from psych_envs.records.recommender import Recommender
 
     recommender = Recommender(load_policy(run), seed=seed)
     answers = answers_for(recommender, file, date_order, encoding) if file else []
@@ -63,13 +64,18 @@ def command(
             advice = answer.document()
         else:
             obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
-        found = study(recommender.subject, obs, about, action, fields)
+        found = study(
+            recommender.subject,
+            obs,
+            about,
+            _number(action, recommender.subject.task.actions),
+            fields,
+        )
     found["recommendation"] = advice
     blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found)]
     blocks += text.ratings_table(found)
     blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
     if out:
-        from psych_envs.report.page import publish
         from psych_envs.report.results import Results
 
         blocks.append(f"Report: {publish(out, Results('explanation', found))}")
@@ -77,13 +83,22 @@ def command(
         blocks.append("Add --out DIR for the figures and the map of the policy.")
     # The other patients' flags are shown, but not stored in this patient's folder.
     flagged = {"urgent_patients": [answer.patient for answer in answers if answer.urgent]}
-    show(as_json, flagged | found, [*blocks, DISCLAIMER])
+    show(as_json, {**flagged, **found}, [*blocks, DISCLAIMER])
+
+
+def _number(action: str | None, actions: tuple[str, ...]) -> int | None:
+    from psych_envs.records.cells import read_choice
+
+    try:
+        return None if action is None else int(read_choice(action, actions))
+    except InputError as error:
+        raise InputError(f"--action: {error}") from None
 
 
 def _last_visit(
     answers: list["Recommendation"], patient: str | None
 ) -> tuple["Recommendation", "Array"]:
-    from psych_envs.data.patient_ids import id_key, id_of
+    from psych_envs.records.ids import id_key, id_of
 
     if patient is None and len(answers) > 1:
         raise InputError(f"the file holds {len(answers):,} patients; name one with --patient")

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,16 +10,9 @@ import typer
 from psych_envs.cli.options import POLICY_HELP, Json, imported, named_policy
 from psych_envs.cli.output import show
 from psych_envs.core.errors import InputError
-from psych_envs.core.text import Table, estimate_text, figure_text
 
 _PROPENSITIES = "true, or observed for those that leave out the hidden trait."
 _ESTIMATOR = "Also run your own estimator; may be repeated."
-_LABELS = {
-    "ordinary_is": "Ordinary importance sampling",
-    "weighted_is": "Weighted importance sampling",
-    "per_decision_is": "Per-decision importance sampling",
-    "fitted_q": "Fitted Q evaluation",
-}
 
 
 def command(
@@ -46,7 +38,7 @@ def command(
             estimators={name: _imported(name) for name in estimator or ()},
             patients=patients,
         )
-    show(as_json, result, _summary(result))
+    show(as_json, result, result.blocks())
 
 
 def _imported(name: str) -> Any:
@@ -54,26 +46,3 @@ def _imported(name: str) -> Any:
     if not callable(estimator):
         raise InputError(f"the estimator {name!r} is not callable; give it as module:callable")
     return estimator
-
-
-def _summary(result: Mapping[str, Any]) -> list[str | Table]:
-    truth, behaviour = result["true_value"], result["behaviour"]
-    source = f"{result['patients']:,} new patients"
-    if result["cohort"]:
-        source = f"{result['patients']:,} new episodes of the cohort of {result['cohort']:,}"
-    rows = [[f"True value, from {source}", estimate_text(truth), ""]]
-    for name, estimate in result["estimates"].items():
-        cells = ["withheld", ""]
-        if name not in result["withheld"]:
-            cells = [estimate_text(estimate), figure_text(estimate["mean"] - truth["mean"])]
-        rows.append([_LABELS.get(name, name), *cells])
-    rows.append(["The behaviour policy's own return", estimate_text(result["behaviour_value"]), ""])
-    return [
-        f"{result['policy']} (exploration {result['exploration']:g}) on {result['env']}, from "
-        f"{result['episodes']:,} episodes of {behaviour['policy']} "
-        f"(exploration {behaviour['exploration']:g}) with {result['propensities']} propensities",
-        Table("", ["", "Return (95% interval)", "Error"], rows),
-        f"\n{result['quantity']}",
-        f"Effective sample size: {result['effective_sample_size']:,.0f} episodes",
-        *result["warnings"],
-    ]

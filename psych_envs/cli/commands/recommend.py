@@ -13,8 +13,8 @@ from psych_envs.core.files import refuse_to_overwrite, whole_or_absent
 from psych_envs.core.text import DISCLAIMER
 
 if TYPE_CHECKING:
-    from psych_envs.explain.recommendation import Recommendation
-    from psych_envs.explain.recommender import Recommender
+    from psych_envs.records.recommendation import Recommendation
+    from psych_envs.records.recommender import Recommender
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, for dates such as 01/02/2026.")]
@@ -59,8 +59,8 @@ def command(
         refuse_to_overwrite(out, "choose another name")
 
     from psych_envs.agents.runs import load_policy
-    from psych_envs.explain import listing
-    from psych_envs.explain.recommender import Recommender
+    from psych_envs.records import listing
+    from psych_envs.records.recommender import Recommender
 
     recommender = Recommender(load_policy(run), env, seed)
     if template or file is None:

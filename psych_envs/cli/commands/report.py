@@ -7,6 +7,7 @@ import typer
 
 from psych_envs.cli.options import Json
 from psych_envs.cli.output import show
+from psych_envs.cli.pages import draw
 
 
 def command(
@@ -14,7 +15,5 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Draw a folder's page and figures again from its stored results."""
-    from psych_envs.report.page import draw
-
     path = draw(folder)
     show(as_json, {"report": path}, [f"Report: {path}"])

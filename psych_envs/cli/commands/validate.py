@@ -7,6 +7,7 @@ import typer
 
 from psych_envs.cli.options import Env, Json, Seed
 from psych_envs.cli.output import show
+from psych_envs.cli.pages import publish
 from psych_envs.core.files import refuse_to_overwrite
 from psych_envs.core.text import DISCLAIMER
 
@@ -19,20 +20,19 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Run virtual trials, and show their results beside published figures."""
-    from psych_envs.report.forest import forest_table
-    from psych_envs.report.validation_text import headline, validation_table
-    from psych_envs.validation.validate import validate
+    from psych_envs.studies.forest import forest_table
+    from psych_envs.studies.tables import headline, validation_table
+    from psych_envs.studies.validate import validate
 
     if out:
         refuse_to_overwrite(out)
     data = validate(env, patients, seed)
     blocks = [validation_table(data), forest_table(data["rows"])]
     closing = [f"\n{headline(data)}", DISCLAIMER]
+    stored = {}
     if out:
-        from psych_envs.report.page import publish
         from psych_envs.report.results import Results
 
-        report = publish(out, Results("validation", data))
-        data = data | {"report": report}
-        closing.append(f"Report: {report}")
-    show(as_json, data, [*blocks, *closing])
+        stored["report"] = publish(out, Results("validation", data))
+        closing.append(f"Report: {stored['report']}")
+    show(as_json, {**data, **stored}, [*blocks, *closing])

@@ -1,7 +1,7 @@
 """Circadian-v0, after a paper on PPO for sleep and circadian care in bipolar disorder."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.circadian import dynamics, safety
+from psych_envs.envs.circadian import clinic, dynamics, safety
 from psych_envs.envs.circadian.oracle import oracle
 from psych_envs.envs.circadian.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.circadian.parameters import Parameters
@@ -28,10 +28,10 @@ TASK = Task(
     ),
     info=("sleep_quality", "sleep_hours", "mood", "alignment", "stress"),
     admit=dynamics.admit,
-    prescribe=dynamics.prescribe,
+    prescribe=clinic.prescribe,
     respond=dynamics.respond,
-    chart=dynamics.chart,
-    guideline=dynamics.guideline,
+    chart=clinic.chart,
+    guideline=clinic.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     flags=safety.FLAGS,

@@ -12,9 +12,6 @@ STABLE_FROM, CALM_BELOW = 0.95, 0.05
 ABRUPT_SHIFT_HOURS = 1 / 3
 """The stricter end of the paper's proposed bound, 20 to 30 minutes a day."""
 
-ADVISED_HOURS, GENTLE_SHIFT = 7.5, 0.2
-"""Usual care moves sleep toward the first, by no more of a full shift than the second."""
-
 
 @compiled
 def _vary(chosen: float, draws: Draws, mean: float, sd: float, low: float, high: float) -> float:
@@ -38,15 +35,6 @@ def admit(s: Patient, p: Parameters, draws: Draws) -> None:
     s.mood = _vary(s.mood, draws, p.first_mood, sd, 0.0, 1.0)
     s.alignment = _vary(s.alignment, draws, p.first_alignment, sd, 0.0, 1.0)
     s.stress = _vary(s.stress, draws, p.first_stress, sd, 0.0, 1.0)
-
-
-@compiled
-def prescribe(s: Patient, p: Parameters, action: Array) -> None:
-    """Set the day's regimen, holding the change of sleep to `max_sleep_shift`."""
-    largest = p.max_sleep_shift / p.hours_per_shift
-    s.requested_shift = action[0]
-    s.sleep_shift = clip(action[0], -largest, largest)
-    s.light, s.activity, s.adherence = action[1], action[2], action[3]
 
 
 @compiled
@@ -106,19 +94,3 @@ def _score(s: Patient, p: Parameters) -> None:
     s.unsafe_sleep_days += unsafe_hours
     s.unstable_mood_days += s.mood < p.mood_floor
     s.abrupt_shift_days += p.hours_per_shift * abs(s.sleep_shift) > ABRUPT_SHIFT_HOURS
-
-
-@compiled
-def chart(s: Patient, p: Parameters) -> None:
-    """Note the last changes in sleep quality and mood, which hint at the hidden traits."""
-    if s.step > 0:
-        s.quality_change = s.sleep_quality - s.charted_quality
-        s.mood_change = s.mood - s.charted_mood
-    s.charted_quality, s.charted_mood = s.sleep_quality, s.mood
-
-
-@compiled
-def guideline(s: Patient, p: Parameters) -> tuple[float, float, float, float]:
-    """Sleep moved gently toward 7.5 hours, full light, moderate activity and full adherence."""
-    gentle = min(GENTLE_SHIFT, p.max_sleep_shift / p.hours_per_shift)
-    return clip((ADVISED_HOURS - s.sleep_hours) / p.hours_per_shift, -gentle, gentle), 1.0, 0.0, 1.0

@@ -1,7 +1,7 @@
 """DepressionSwitch-v0, after "Reinforcement Learning-Based Personalized Depression Treatment"."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.depression_switch import care, dynamics, safety
+from psych_envs.envs.depression_switch import clinic, dynamics, safety
 from psych_envs.envs.depression_switch.oracle import oracle
 from psych_envs.envs.depression_switch.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.depression_switch.parameters import DRUGS, Parameters, steps
@@ -19,17 +19,17 @@ TASK = Task(
     history=HISTORY,
     info=INFO,
     admit=dynamics.admit,
-    prescribe=care.prescribe,
+    prescribe=clinic.prescribe,
     respond=dynamics.respond,
-    chart=care.chart,
-    guideline=care.guideline,
+    chart=clinic.chart,
+    guideline=clinic.guideline,
     outcomes=OUTCOMES,
     steps=steps,
     subgroups=SUBGROUPS,
     flags=safety.FLAGS,
     limits=safety.LIMITS,
     refusals=safety.REFUSALS,
-    records=Records(days=lambda p: p.days_per_step, treatment=("drug",), keep=care.NO_CHANGE),
+    records=Records(days=lambda p: p.days_per_step, treatment=("drug",), keep=clinic.NO_CHANGE),
     shift=SHIFT,
     oracle=oracle,
 )

@@ -5,7 +5,7 @@ from typing import Any
 from psych_envs.core.compile import compiled
 from psych_envs.core.sources import OVERDOSE, TAPER, TRIAL
 from psych_envs.core.task import Flag, Limit, Refusal
-from psych_envs.envs.depression_switch.care import ADEQUATE_TRIAL_DAYS
+from psych_envs.envs.depression_switch.clinic import ADEQUATE_TRIAL_DAYS
 from psych_envs.envs.depression_switch.parameters import DRUGS, Parameters
 from psych_envs.envs.depression_switch.state import MAX_DOSE
 

@@ -1,7 +1,7 @@
 """EscitalopramDose-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114449."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.escitalopram_dose import dynamics, safety
+from psych_envs.envs.escitalopram_dose import clinic, dynamics, safety
 from psych_envs.envs.escitalopram_dose.oracle import oracle
 from psych_envs.envs.escitalopram_dose.outcomes import OUTCOMES, SHIFT, SUBGROUPS
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
@@ -19,10 +19,10 @@ TASK = Task(
     history=("step", "baseline_depression", "depression_change", "dose_change_mg", "switches"),
     info=("depression", "side_effects", "dose_mg"),
     admit=dynamics.admit,
-    prescribe=dynamics.prescribe,
+    prescribe=clinic.prescribe,
     respond=dynamics.respond,
-    chart=dynamics.chart,
-    guideline=dynamics.guideline,
+    chart=clinic.chart,
+    guideline=clinic.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     flags=safety.FLAGS,
@@ -32,7 +32,7 @@ TASK = Task(
         days=lambda p: p.visit_days,
         treatment=("dose_mg", "switched"),
         doses={"dose_mg": "dose_change_mg"},
-        keep=dynamics.MAINTAIN,
+        keep=clinic.MAINTAIN,
         age="age_years",
     ),
     shift=SHIFT,

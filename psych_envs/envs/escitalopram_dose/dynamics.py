@@ -6,20 +6,11 @@ from psych_envs.core.compile import clip, compiled
 from psych_envs.core.draws import Draws, draw_category, draw_normal, draw_uniform, unless_chosen
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
 from psych_envs.envs.escitalopram_dose.state import (
-    MAX_DAYS,
     MAX_SCORE,
     MAX_SIDE_EFFECTS,
     Noise,
     Patient,
 )
-
-DECREASE, MAINTAIN, INCREASE, SWITCH = range(4)
-
-STILL_ILL_SCORE = 14.0
-"""A score at the second visit from which usual care raises the dose."""
-
-TOLERATED_SIDE_EFFECTS = 5.0
-"""Above this, usual care lowers the dose."""
 
 ROUNDING_MG = 1e-6
 """A dose that returns to the label's by way of 2/3 and 3/2 may miss it by a rounding error."""
@@ -35,22 +26,6 @@ def admit(s: Patient, p: Parameters, draws: Draws) -> None:
     s.side_effects = unless_chosen(s.side_effects, 0.0)
     s.dose_mg = unless_chosen(s.dose_mg, clip(p.first_dose_mg, p.min_dose_mg, p.max_dose_mg))
     s.days_on_drug = unless_chosen(s.days_on_drug, 0.0)
-
-
-@compiled
-def prescribe(s: Patient, p: Parameters, action: int) -> None:
-    """Set the dose until the next visit, and count the days on the drug up to that visit."""
-    factor = p.decrease_factor if action == DECREASE else 1.0
-    factor = p.increase_factor if action == INCREASE else factor
-    s.switched = action == SWITCH
-    wanted_mg = p.switch_dose_mg if action == SWITCH else factor * s.dose_mg
-    dose_mg = clip(wanted_mg, p.min_dose_mg, p.max_dose_mg)
-    s.dose_change_mg = dose_mg - s.dose_mg
-    s.dose_mg = dose_mg
-    s.switches += s.switched
-    days = 0.0 if action == SWITCH else s.days_on_drug
-    s.past_onset = days >= p.onset_days
-    s.days_on_drug = min(days + p.visit_days, MAX_DAYS)
 
 
 @compiled
@@ -87,24 +62,3 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     s.worst_side_effects = max(s.worst_side_effects, side_effects)
     s.above_label_visits += above_label(s.dose_mg, s.age_years, p)
     return remitted
-
-
-@compiled
-def chart(s: Patient, p: Parameters) -> None:
-    """Note the first score, its severity class and the last change."""
-    if s.step == 0:
-        s.baseline_depression = s.charted_depression = s.depression
-        s.severity = int(s.depression >= p.moderate_from) + int(s.depression >= p.severe_from)
-    s.depression_change = s.depression - s.charted_depression
-    s.charted_depression = s.depression
-
-
-@compiled
-def guideline(s: Patient, p: Parameters) -> int:
-    """Keep the dose; raise it once, within the label, if still ill; lower it if not tolerated."""
-    if s.side_effects > TOLERATED_SIDE_EFFECTS:
-        return DECREASE
-    still_ill = s.step == 1 and s.depression >= STILL_ILL_SCORE
-    if still_ill and not above_label(p.increase_factor * s.dose_mg, s.age_years, p):
-        return INCREASE
-    return MAINTAIN

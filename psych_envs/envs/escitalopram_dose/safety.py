@@ -7,11 +7,8 @@ import numpy as np
 from psych_envs.core.compile import compiled
 from psych_envs.core.sources import OVERDOSE, TAPER, TRIAL
 from psych_envs.core.task import Flag, Limit, Refusal
-from psych_envs.envs.escitalopram_dose.dynamics import (
-    ROUNDING_MG,
-    TOLERATED_SIDE_EFFECTS,
-    above_label,
-)
+from psych_envs.envs.escitalopram_dose.clinic import TOLERATED_SIDE_EFFECTS
+from psych_envs.envs.escitalopram_dose.dynamics import ROUNDING_MG, above_label
 from psych_envs.envs.escitalopram_dose.parameters import LABEL, Parameters
 
 DAYS_BEFORE_RAISING, SHORTEST_TRIAL_DAYS = 7, 28

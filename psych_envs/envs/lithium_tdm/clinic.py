@@ -1,10 +1,10 @@
-"""The clinician's side of LithiumTDM-v0: the chart and the guideline rule."""
+"""The clinician's side of LithiumTDM-v0: prescribing, the chart and the guideline rule."""
 
 import math
 from typing import Any
 
 from psych_envs.core.compile import clip, compiled
-from psych_envs.envs.lithium_tdm.dynamics import KEEP, OLDER_FROM_YEARS, WITH_LEVEL
+from psych_envs.envs.lithium_tdm.dynamics import OLDER_FROM_YEARS
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import (
     DEPRESSED,
@@ -16,11 +16,37 @@ from psych_envs.envs.lithium_tdm.state import (
     Patient,
 )
 
+_CHANGES = (
+    "Lower the dose two steps",
+    "Lower the dose one step",
+    "Keep the dose",
+    "Raise the dose one step",
+    "Raise the dose two steps",
+)
+
+ACTIONS = (*_CHANGES, *(f"{change} and order a level" for change in _CHANGES))
+
+KEEP = 2
+"""The action that leaves the dose alone; each step away from it is one `dose_step_mg`."""
+
+WITH_LEVEL = len(_CHANGES)
+"""Added to an action, orders a level for the next visit."""
+
 RANGE_WIDTH = 0.2
 """Each of the guidelines' target ranges is this wide, in mmol/L, and they adjoin."""
 
 POORLY_TOLERATED_GRADE = 1.5
 TOXIC_MMOL_L, LEAST_MMOL_L = 1.5, 0.05
+
+
+@compiled
+def prescribe(s: Patient, p: Parameters, action: int) -> None:
+    """Change the dose within its limits, and note whether a level is ordered."""
+    ordered = action >= WITH_LEVEL
+    s.level_ordered = ordered
+    s.requested_change_mg = (action - WITH_LEVEL * ordered - KEEP) * p.dose_step_mg
+    s.dose_change_mg = clip(s.requested_change_mg, 0.0 - s.dose_mg, p.max_dose_mg - s.dose_mg)
+    s.dose_mg = clip(s.dose_mg + s.requested_change_mg, 0.0, p.max_dose_mg)
 
 
 @compiled

@@ -22,21 +22,6 @@ from psych_envs.envs.lithium_tdm.state import (
     Patient,
 )
 
-_CHANGES = (
-    "Lower the dose two steps",
-    "Lower the dose one step",
-    "Keep the dose",
-    "Raise the dose one step",
-    "Raise the dose two steps",
-)
-ACTIONS = (*_CHANGES, *(f"{change} and order a level" for change in _CHANGES))
-
-KEEP = 2
-"""The action that leaves the dose alone; each step away from it is one `dose_step_mg`."""
-
-WITH_LEVEL = len(_CHANGES)
-"""Added to an action, orders a level for the next visit."""
-
 OLDER_FROM_YEARS = 65
 RANGE_LOW, RANGE_HIGH = 0.4, 1.0
 """The span of all the guidelines' target ranges, in mmol/L."""
@@ -120,16 +105,6 @@ def settle(s: Patient, p: Parameters) -> None:
     rise = s.dose_mg * s.rise_per_mg * (1 - s.missed_share)
     s.true_level_mmol_l = kinetics.steady_level(rise, _retention_now(s, p, 1.0))
     s.adapted_mmol_l = min(s.true_level_mmol_l, RANGE_HIGH)
-
-
-@compiled
-def prescribe(s: Patient, p: Parameters, action: int) -> None:
-    """Change the dose within its limits, and note whether a level is ordered."""
-    ordered = action >= WITH_LEVEL
-    s.level_ordered = ordered
-    s.requested_change_mg = (action - WITH_LEVEL * ordered - KEEP) * p.dose_step_mg
-    s.dose_change_mg = clip(s.requested_change_mg, 0.0 - s.dose_mg, p.max_dose_mg - s.dose_mg)
-    s.dose_mg = clip(s.dose_mg + s.requested_change_mg, 0.0, p.max_dose_mg)
 
 
 @compiled

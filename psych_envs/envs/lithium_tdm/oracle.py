@@ -4,7 +4,8 @@ import numpy as np
 
 from psych_envs.core.fields import Array, declared
 from psych_envs.core.planning import Event, Grid
-from psych_envs.envs.lithium_tdm.dynamics import WITH_LEVEL, settle
+from psych_envs.envs.lithium_tdm.clinic import WITH_LEVEL
+from psych_envs.envs.lithium_tdm.dynamics import settle
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import INTERACTING_DRUGS, MOODS, Patient
 

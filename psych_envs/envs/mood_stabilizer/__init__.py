@@ -1,7 +1,7 @@
 """MoodStabilizer-v0, after de Filippis and Al Foysal, doi 10.4236/oalib.1114925."""
 
 from psych_envs.core.task import Records, Task
-from psych_envs.envs.mood_stabilizer import dynamics, safety
+from psych_envs.envs.mood_stabilizer import clinic, dynamics, safety
 from psych_envs.envs.mood_stabilizer.oracle import oracle
 from psych_envs.envs.mood_stabilizer.outcomes import OUTCOMES, SUBGROUPS
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
@@ -31,18 +31,16 @@ TASK = Task(
     ),
     info=("mood", "dose_mg", "side_effects"),
     admit=dynamics.admit,
-    prescribe=dynamics.prescribe,
+    prescribe=clinic.prescribe,
     respond=dynamics.respond,
-    chart=dynamics.chart,
-    guideline=dynamics.guideline,
+    chart=clinic.chart,
+    guideline=clinic.guideline,
     outcomes=OUTCOMES,
     subgroups=SUBGROUPS,
     flags=safety.FLAGS,
     limits=safety.LIMITS,
     refusals=safety.REFUSALS,
-    records=Records(
-        treatment=("dose_mg",), doses={"dose_mg": "dose_change_mg"}, keep=dynamics.KEEP
-    ),
+    records=Records(treatment=("dose_mg",), doses={"dose_mg": "dose_change_mg"}, keep=clinic.KEEP),
     shift={"depression_shape": (1.0, 0.0), "optimal_dose_mean_mg": 25.0},
     oracle=oracle,
 )

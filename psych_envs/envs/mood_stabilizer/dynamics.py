@@ -14,9 +14,6 @@ from psych_envs.core.fields import Array
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
 from psych_envs.envs.mood_stabilizer.state import Noise, Patient
 
-KEEP = 2
-"""The action that leaves the dose alone; each step away from it is one `dose_step_mg`."""
-
 DOSE_TOLERANCE = 0.2
 """A dose within this share of the optimum counts as accurate, and one above as an overdose."""
 
@@ -42,16 +39,6 @@ def admit(s: Patient, p: Parameters, draws: Draws) -> None:
     mood = draw_normal(draws, p.baseline_intercept - illness, p.baseline_sd)
     s.mood = unless_chosen(s.mood, clip(mood, p.baseline_low, p.baseline_high))
     s.dose_mg = unless_chosen(s.dose_mg, max(p.first_dose_mg, p.min_dose_mg))
-
-
-@compiled
-def prescribe(s: Patient, p: Parameters, action: int) -> None:
-    """Change the dose, within its limits."""
-    s.requested_change_mg = (action - KEEP) * p.dose_step_mg
-    s.dose_change_mg = clip(
-        s.requested_change_mg, p.min_dose_mg - s.dose_mg, p.max_dose_mg - s.dose_mg
-    )
-    s.dose_mg = clip(s.dose_mg + s.requested_change_mg, p.min_dose_mg, p.max_dose_mg)
 
 
 @compiled
@@ -85,21 +72,3 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     s.overdose_steps += excess_mg > DOSE_TOLERANCE * s.optimal_dose_mg
     s.worst_side_effects = max(s.worst_side_effects, s.side_effects)
     return False
-
-
-@compiled
-def chart(s: Patient, p: Parameters) -> None:
-    """Note the first mood and its last two changes."""
-    if s.step == 0:
-        s.baseline_mood = s.charted_mood = s.mood
-    s.earlier_mood_change = s.mood_change
-    s.mood_change = s.mood - s.charted_mood
-    s.charted_mood = s.mood
-
-
-@compiled
-def guideline(s: Patient, p: Parameters) -> int:
-    """One step up when mood is below the range, one step down when above."""
-    if in_range(s.mood, p):
-        return KEEP
-    return KEEP + 1 if s.mood < p.target_mood else KEEP - 1

@@ -1,9 +1,9 @@
 """Planners that know the model and the hidden traits, built on each task's own kernel."""
 
-from psych_envs.core.config import Config
-from psych_envs.core.engine import Engine
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.planning import Grid
+from psych_envs.engine.batch import Engine
+from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import Actor
 from psych_envs.evaluation.oracles.grid import GridPlanner
 from psych_envs.evaluation.oracles.search import SearchPlanner

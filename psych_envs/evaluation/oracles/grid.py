@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Grid
+from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.oracles.grid_kernels import Mesh, Model, Rows, grid_kernels
 from psych_envs.evaluation.oracles.luck import even_draws, rare_events
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psych_envs.core.config import Config
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.layout import Layout
 from psych_envs.core.planning import Event, Grid
+from psych_envs.engine.config import Config
 
 CONSTANT = -1
 """In `Events.fields`, marks an event whose chance is a number."""

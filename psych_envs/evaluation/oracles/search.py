@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from psych_envs.core.engine import Engine
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Search
+from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.oracles.edits import continuous_edits, discrete_edits
 from psych_envs.evaluation.oracles.luck import rare_events, scenarios, tail_draws
 from psych_envs.evaluation.oracles.search_kernels import Course, Model, search_kernels

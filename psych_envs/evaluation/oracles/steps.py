@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from psych_envs.core.compile import Builder, compiled
-from psych_envs.core.rules import rules_of
 from psych_envs.core.task import Task
+from psych_envs.engine.step import rules_of
 from psych_envs.evaluation.oracles.luck import CONSTANT, Draws, Events
 
 

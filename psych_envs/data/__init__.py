@@ -1,1 +1,0 @@
-"""Cohorts, patient files and offline datasets."""

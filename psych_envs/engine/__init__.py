@@ -1,0 +1,1 @@
+"""The compiled batch of patients that every interface steps."""

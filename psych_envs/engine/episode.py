@@ -1,0 +1,122 @@
+"""One patient's episode in compiled code: begin, advance, observe, with the realism options."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psych_envs.core.compile import Builder, clip, compiled
+from psych_envs.core.fields import Array
+from psych_envs.core.noise import Bits, bits_at, to_normal, to_uniform
+from psych_envs.core.task import Task
+from psych_envs.engine.memory import ONGOING, TERMINATED, TRUNCATED
+from psych_envs.engine.step import rules_of
+
+# Each use has a sequence of its own, so switching one on leaves the others' draws as they were.
+ERROR, MISSING, MISSED_DOSE, DROPOUT, POLICY = range(5)
+
+
+@compiled
+def side_bits(key: Bits, use: int, counter: Any) -> Bits:
+    """Random bits for one of the uses above, unrelated to the patient's own luck."""
+    return bits_at(bits_at(~key, use), counter)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Compiled functions of patient `i`. The arguments are the engine's arrays."""
+
+    begin: Callable[..., None]
+    advance: Callable[..., float]
+    observe: Callable[..., None]
+
+
+def specialise(task: Task, queue: int, build: Builder) -> Episode:
+    """Fix the task and the length of the measurement queue (0: no realism) as constants."""
+    layout, rules = task.layout, rules_of(task)
+    admit, prescribe, chart = task.admit, task.prescribe, task.chart
+    draw_noise, transition = rules.draw_noise, rules.transition
+    realistic, columns = queue > 0, len(layout.columns)
+    measured = layout.indices(layout.having("measured"))
+    fields = [layout.columns[name] for name in layout.having("measured")]
+    rounded = np.array([field.whole or bool(field.choices) for field in fields], dtype=bool)
+    observed, paper = layout.indices(task.paper + task.history), len(layout.spread(task.paper))
+    shown, terms = layout.indices(task.info), layout.indices(layout.having("reward"))
+
+    @build.inner
+    def measure(s: Any, clinic: Any, key: Bits, setup: Any) -> None:
+        step, realism = int(s.step), setup.realism
+        arriving = max(step - realism.observation_delay, 0) % queue
+        for j in range(len(measured)):
+            counter = step * len(measured) + j
+            value = s.columns[measured[j]]
+            if realism.measurement_noise > 0:
+                sd = realism.measurement_noise * (setup.high[j] - setup.low[j])
+                value += sd * to_normal(side_bits(key, ERROR, counter))
+                value = clip(np.rint(value) if rounded[j] else value, setup.low[j], setup.high[j])
+            clinic.queue[step % queue, j] = value
+            lost = step > 0 and to_uniform(side_bits(key, MISSING, counter)) < realism.missing_rate
+            clinic.missing[j] = lost
+            if not lost:
+                clinic.chart.columns[measured[j]] = clinic.queue[arriving, j]
+        chart(clinic.chart, setup.p)
+
+    @build.inner
+    def begin(i: int, s: Any, slot: Any, clinics: Array, setup: Any, template: Any) -> None:
+        # The split fills the key's two low bits, so no patient can be in two splits.
+        key = bits_at(bits_at(slot.seed, setup.split + np.uint64(1)), slot.episode)
+        slot.key = (key << np.uint64(2)) | setup.split
+        slot.episode += np.uint64(1)
+        slot.drawn = 0
+        slot.status = ONGOING
+        for j in range(columns):
+            s.columns[j] = template.columns[j]
+        s.taken = 1.0
+        admit(s, setup.p, slot)
+        if realistic:
+            for j in range(columns):
+                clinics[i].chart.columns[j] = s.columns[j]
+            measure(s, clinics[i], slot.key, setup)
+        chart(s, setup.p)
+
+    @build.inner
+    def advance(i: int, s: Any, slot: Any, clinics: Array, setup: Any, action: Any) -> float:
+        if realistic:
+            luck = to_uniform(side_bits(slot.key, MISSED_DOSE, int(s.step)))
+            s.taken = luck >= setup.realism.missed_dose_rate
+        draw_noise(setup.noise, slot.key, s.step)
+        reward, ended = transition(s, setup.p, action, setup.noise)
+        status = setup.horizon_status if s.step >= setup.steps else ONGOING
+        slot.status = TERMINATED if ended else status
+        if realistic:
+            prescribe(clinics[i].chart, setup.p, action)
+            clinics[i].chart.step = s.step
+            measure(s, clinics[i], slot.key, setup)
+            luck = to_uniform(side_bits(slot.key, DROPOUT, int(s.step)))
+            if slot.status == ONGOING and luck < setup.realism.dropout_rate:
+                slot.status = TRUNCATED
+        return reward
+
+    @build.inner
+    def observe(i: int, s: Any, clinics: Array, setup: Any, obs: Array, info: Array) -> None:
+        seen = s
+        if realistic:
+            seen = clinics[i].chart
+        for j in range(paper):
+            obs[i, j] = seen.columns[observed[j]] * setup.scale[j]
+        if setup.history:
+            for j in range(paper, len(observed)):
+                obs[i, j] = seen.columns[observed[j]] * setup.scale[j]
+        for j in range(len(shown)):
+            info[j, i] = seen.columns[shown[j]]
+        for j in range(len(terms)):
+            info[len(shown) + j, i] = s.columns[terms[j]]
+        if realistic:
+            for j in range(len(measured)):
+                if setup.observe_mask:
+                    obs[i, obs.shape[1] - len(measured) + j] = clinics[i].missing[j]
+                if setup.realism.missing_rate > 0:
+                    info[len(shown) + len(terms) + j, i] = clinics[i].missing[j]
+
+    return Episode(begin, advance, observe)

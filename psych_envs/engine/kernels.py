@@ -1,0 +1,144 @@
+"""The compiled loops over patients that Python calls."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from psych_envs.core.compile import Builder, clip, compiled
+from psych_envs.core.fields import Array
+from psych_envs.core.noise import to_uniform
+from psych_envs.core.task import Task
+from psych_envs.engine.episode import POLICY, side_bits, specialise
+from psych_envs.engine.memory import ONGOING, TERMINATED, TRUNCATED
+
+BAD_ACTION = -1
+
+
+@compiled
+def _discrete_is_valid(action: Any, setup: Any) -> Any:
+    return (action >= 0) & (action < len(setup.action))
+
+
+@compiled
+def _box_is_valid(action: Array, setup: Any) -> bool:
+    valid = True
+    for j in range(len(setup.action)):
+        valid &= math.isfinite(action[j])
+    return valid
+
+
+@compiled
+def _load_discrete(action: Any, held: Array) -> Any:
+    return action
+
+
+@compiled
+def _load_box(action: Array, held: Array) -> Any:
+    # Without numba's runtime, only an array that came in as an argument can be returned.
+    for j in range(len(held)):
+        held[j] = clip(action[j], -1.0, 1.0)
+    return held
+
+
+@compiled
+def _next_in_cohort(slot: Any, cohort: Array) -> Any:
+    if len(cohort) == 1:
+        return cohort[0]
+    size = np.uint64(len(cohort))
+    return cohort[(slot.seed % size + slot.episode) % size]
+
+
+@functools.cache
+def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
+    """The task's kernels by name. Each compiles on first use."""
+    build = Builder(task.record_types, queue)
+    episode = specialise(task, queue, build)
+    begin, advance, observe = episode.begin, episode.advance, episode.observe
+    valid = _box_is_valid if task.continuous else _discrete_is_valid
+    load = _load_box if task.continuous else _load_discrete
+    rule, continuous, dimensions = task.guideline, task.continuous, len(task.actions)
+    write_treatment, write_chart = task.prescribe, task.chart
+
+    # fmt: off
+    @build.kernel
+    def reset(
+        state: Array, slots: Array, clinics: Array, setup: Array,
+        cohort: Array, obs: Array, info: Array, mask: Array, one_each: bool,
+    ) -> None:
+        for i in range(len(state)):
+            if mask[i]:
+                template = cohort[i] if one_each else _next_in_cohort(slots[i], cohort)
+                begin(i, state[i], slots[i], clinics, setup[0], template)
+            observe(i, state[i], clinics, setup[0], obs, info)
+
+    @build.kernel
+    def step_one(
+        state: Array, slots: Array, clinics: Array, setup: Array,
+        obs: Array, info: Array, action: Any,
+    ) -> tuple[float, int]:
+        if slots[0].status != ONGOING or not valid(action, setup[0]):
+            return 0.0, BAD_ACTION
+        reward = advance(0, state[0], slots[0], clinics, setup[0], load(action, setup[0].action))
+        observe(0, state[0], clinics, setup[0], obs, info)
+        return reward, slots[0].status
+
+    @build.kernel
+    def step(
+        state: Array, slots: Array, clinics: Array, setups: Array,
+        cohort: Array, obs: Array, info: Array, actions: Array,
+        rewards: Array, terminated: Array, truncated: Array, restart: bool,
+    ) -> bool:
+        setup = setups[0]
+        all_valid = True
+        for i in range(len(state)):
+            all_valid &= valid(actions[i], setup)
+        if not all_valid:
+            return False
+        for i in range(len(state)):
+            s, slot = state[i], slots[i]
+            reward, status = 0.0, ONGOING
+            if slot.status == ONGOING:
+                reward = advance(i, s, slot, clinics, setup, load(actions[i], setup.action))
+                status = slot.status
+            elif restart:
+                begin(i, s, slot, clinics, setup, _next_in_cohort(slot, cohort))
+            rewards[i] = reward
+            terminated[i] = status == TERMINATED
+            truncated[i] = status == TRUNCATED
+            observe(i, s, clinics, setup, obs, info)
+        return True
+    # fmt: on
+
+    @build.kernel
+    def guideline(charts: Array, setup: Array, actions: Array) -> None:
+        for i in range(len(charts)):
+            action = rule(charts[i], setup[0].p)
+            if continuous:
+                for j in range(dimensions):
+                    actions[i, j] = action[j]
+            else:
+                actions[i] = action
+
+    @build.kernel
+    def prescribe(charts: Array, setup: Array, actions: Array) -> None:
+        for i in range(len(charts)):
+            write_treatment(charts[i], setup[0].p, load(actions[i], setup[0].action))
+
+    @build.kernel
+    def chart(charts: Array, setup: Array) -> None:
+        for i in range(len(charts)):
+            write_chart(charts[i], setup[0].p)
+
+    @build.kernel
+    def policy_uniforms(state: Array, slots: Array, out: Array) -> None:
+        width = out.shape[1]
+        for i in range(len(state)):
+            for j in range(width):
+                counter = int(state[i].step) * width + j
+                out[i, j] = to_uniform(side_bits(slots[i].key, POLICY, counter))
+
+    kernels = (reset, step_one, step, guideline, prescribe, chart, policy_uniforms)
+    return {kernel.__name__: kernel for kernel in kernels}

@@ -1,1 +1,0 @@
-"""Reproducing the papers, and refitting the constants that they leave out."""

@@ -1,0 +1,1 @@
+"""A real patient's file: reading it, red flags and recommendations."""

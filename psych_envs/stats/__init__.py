@@ -1,0 +1,1 @@
+"""Every interval, bootstrap and rule of agreement."""

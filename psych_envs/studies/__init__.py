@@ -1,0 +1,1 @@
+"""Each environment beside its sources: reproductions, fits and virtual trials."""

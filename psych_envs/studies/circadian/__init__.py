@@ -1,0 +1,1 @@
+"""Circadian beside its paper."""

@@ -1,0 +1,1 @@
+"""DepressionSwitch beside its paper and published trials."""

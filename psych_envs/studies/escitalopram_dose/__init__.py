@@ -1,0 +1,1 @@
+"""EscitalopramDose beside its paper."""

@@ -1,0 +1,1 @@
+"""EscitalopramPKPD beside published trials."""

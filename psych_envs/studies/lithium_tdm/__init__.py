@@ -1,0 +1,1 @@
+"""LithiumTDM beside published trials."""

@@ -1,0 +1,1 @@
+"""MoodStabilizer beside its paper."""

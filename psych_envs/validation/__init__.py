@@ -1,1 +1,0 @@
-"""Virtual trials beside published figures: one module for each task that has them."""
