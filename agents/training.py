@@ -1,7 +1,6 @@
 """Training from a launch into a run folder."""
 
 import contextlib
-import gc
 import os
 from collections.abc import Callable, Iterator
 from importlib import metadata
@@ -111,19 +110,13 @@ def _learn(trainee: TableTrainee | NetworkTrainee, journal: Journal) -> None:
 
 @contextlib.contextmanager
 def lean_torch() -> Iterator[None]:
-    """Small networks run fastest on one thread, and without checks on every distribution.
-
-    SB3's dict for each transition sets off full garbage collections, so the objects that exist
-    already, most of them torch's, are set aside meanwhile.
-    """
-    gc.freeze()
+    """Small networks run fastest on one thread, and without checks on every distribution."""
     threads, validate = torch.get_num_threads(), Distribution._validate_args
     torch.set_num_threads(1)
     Distribution.set_default_validate_args(False)
     try:
         yield
     finally:
-        gc.unfreeze()
         torch.set_num_threads(threads)
         Distribution.set_default_validate_args(validate)
 

@@ -1,8 +1,11 @@
 """What the single and vector interfaces check and report alike."""
 
+import dataclasses
+import functools
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from psych_envs.core.errors import InputError, read_only, unknown
@@ -40,6 +43,17 @@ def refuse_shifted_loading() -> None:
             "d3rlpy 2.8's get_minari pairs the actions of every episode but the first with the "
             "wrong observations; give MDPDataset the arrays of psych_envs.read_dataset instead"
         )
+
+
+@functools.cache
+def info_type(keys: tuple[str, ...]) -> Callable[..., Any]:
+    """A class that takes a value for each key, and whose instance's `__dict__` is the `info`.
+
+    That takes half the time of `dict(zip(...))`, which would cost more than a compiled step.
+    """
+    if all(key.isidentifier() for key in keys):
+        return dataclasses.make_dataclass("Info", keys, repr=False, eq=False)
+    return lambda *values: SimpleNamespace(**dict(zip(keys, values, strict=True)))
 
 
 def reveal(engine: Engine) -> dict[str, Any]:

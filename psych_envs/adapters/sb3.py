@@ -1,6 +1,5 @@
 """A native Stable-Baselines3 `VecEnv`."""
 
-import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from psych_envs.adapters.batch import Batch
-from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode
+from psych_envs.adapters.options import METADATA, checked_options, checked_render_mode, info_type
 from psych_envs.adapters.render import VisitLog
 from psych_envs.catalog import configure
 from psych_envs.core.fields import Array
@@ -56,9 +55,7 @@ class PsychVecEnv(Batch, VecEnv):
     def _dicts(self, info: Array) -> list[dict[str, Any]]:
         if not self._with_info:
             return [{} for _ in range(info.shape[1])]
-        return list(
-            map(dict, map(zip, itertools.repeat(tuple(self.config.shown)), info.T.tolist()))
-        )
+        return list(map(vars, map(info_type(tuple(self.config.shown)), *info.tolist())))
 
     def reset(self) -> Array:
         """Admit new patients, with any stored seeds and options."""

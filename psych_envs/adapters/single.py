@@ -11,6 +11,7 @@ from psych_envs.adapters.options import (
     FixedSettings,
     checked_options,
     checked_render_mode,
+    info_type,
     refuse_shifted_loading,
     reveal,
 )
@@ -53,7 +54,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             "step_one", (obs, info), self._action if self._box_shape else 0
         )
         self._reset = self.engine.resetter(obs, info)
-        self._keys = tuple(self.config.shown)
+        self._info_type = info_type(tuple(self.config.shown))
         self._copy_obs, self._list_info = obs[0].copy, info[:, 0].tolist
 
     def __getstate__(self) -> dict[str, Any]:
@@ -76,7 +77,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             patient = checked_options(options, ("patient",)).get("patient")
             self._obs[:], self._info[:] = self.engine.reset([seed], patient=patient)
             super().reset(seed=None if seed is None else int(seed))
-        info = dict(zip(self._keys, self._list_info()))  # noqa: B905 (a keyword costs 0.1 µs)
+        info = self._info_type(*self._list_info()).__dict__
         if self.render_mode:
             self._visits = [dict(info)]
         return self._copy_obs(), info
@@ -97,7 +98,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
             unstarted = self.engine.slots["status"][0] == UNSTARTED
             when = "before reset()" if unstarted else "after the episode ended; call reset()"
             raise ResetNeeded(f"step({action!r}) was called {when}")
-        info = dict(zip(self._keys, self._list_info()))  # noqa: B905 (a keyword costs 0.1 µs)
+        info = self._info_type(*self._list_info()).__dict__
         if self.render_mode:
             self._visits.append(dict(info))
         return self._copy_obs(), reward, status == TERMINATED, status == TRUNCATED, info

@@ -41,9 +41,7 @@ class _StandIn(PsychEnv):
             ours[0] = theirs[self.place]
         self.advice = []
         obs, info = self._first
-        return obs[self.place].copy(), dict(
-            zip(self._keys, info[:, self.place].tolist(), strict=True)
-        )
+        return obs[self.place].copy(), vars(self._info_type(*info[:, self.place].tolist()))
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         step = len(self.advice)

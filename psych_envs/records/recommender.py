@@ -27,7 +27,7 @@ BATCH = 4096
 
 @contextlib.contextmanager
 def _without_collector() -> Iterator[None]:
-    """A long file makes millions of objects and no cycles; searching them doubles the time."""
+    """A long file makes millions of objects and no cycles; searching them adds half again."""
     was_on = gc.isenabled()
     gc.disable()
     try:
