@@ -16,17 +16,16 @@ _BASELINE_LINES = {"oracle": "-", "guideline": "--", "constant": ":"}
 
 
 def agent_colours(data: Standings) -> dict[str, str]:
-    """One colour an agent, the same in every figure."""
+    """A colour for each trained agent, the same in every figure."""
     names = dict.fromkeys(row["agent"] for row in data["rows"] if row["seeds"])
     return dict(zip(names, cycle(colour for colour in PALETTE if colour != GREY), strict=False))
 
 
 def environment_figure(data: Standings, env: str, curves: pd.DataFrame) -> Figure:
-    """Each policy's held-out return, beside the agents' learning curves."""
+    """Each policy's held-out return, beside this environment's learning `curves`."""
     # Random actions can lie so far below that no other difference would show.
     rows = [row for row in ranked(data, env) if row["agent"] != "random"]
     colours = agent_colours(data)
-    curves = curves[curves["env"] == env]
     figure, axes = panels(1, 2 if len(curves) else 1, row_height=max(3.0, 0.3 * len(rows) + 1))
     for height, row in enumerate(reversed(rows)):
         estimate, colour = row["return"], colours.get(row["agent"], GREY)
@@ -34,8 +33,7 @@ def environment_figure(data: Standings, env: str, curves: pd.DataFrame) -> Figur
         if estimate["low"] is not None:
             axes[0].hlines(height, estimate["low"], estimate["high"], color=colour, linewidth=2)
     axes[0].set_yticks(range(len(rows)), [row["agent"] for row in reversed(rows)])
-    axes[0].set_xlabel("Return on held-out patients (reward units)")
-    axes[0].set_title("Mean and 95% interval")
+    axes[0].set(title="Mean and 95% interval", xlabel="Return on held-out patients (reward units)")
     if len(curves):
         _learning_curves(axes[1], curves, rows, colours)
     return figure

@@ -19,24 +19,17 @@ READING = (
 
 def environment_section(results: Results, env: str) -> Section:
     """One environment's standings, figure and outcomes."""
-    data = results.data
-    caption = (
-        "Left: held-out return. Right: the greedy policy on validation patients as training went "
-        "(mean and range over seeds), with the baselines' held-out returns for scale."
-    )
-    figure = environment_figure(data, env, results.tables["curves"])
-    plot = Plot(re.sub(r"[^\w-]", "_", env), figure, caption)
-    section = Section(
-        env,
-        [
-            replace(tables.standings_table(data, env), title=""),
-            plot,
-            tables.outcomes_table(data, env),
-        ],
-    )
-    if data["levels"]:
-        section.blocks.append(tables.realism_table(data, env))
-    return section
+    data, curves = results.data, results.tables["curves"]
+    curves, caption = curves[curves["env"] == env], "Held-out return."
+    if len(curves):
+        caption = (
+            "Left: held-out return. Right: the greedy policy on validation patients as training "
+            "went (mean and range over seeds), with the baselines' held-out returns for scale."
+        )
+    plot = Plot(re.sub(r"[^\w-]", "_", env), environment_figure(data, env, curves), caption)
+    standings = replace(tables.standings_table(data, env), title="")
+    realism = [tables.realism_table(data, env)] if data["levels"] else []
+    return Section(env, [standings, plot, tables.outcomes_table(data, env), *realism])
 
 
 def page(results: Results) -> Page:

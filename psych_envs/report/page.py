@@ -1,7 +1,7 @@
 """A self-contained HTML page, with its figures also exported as PNG and SVG."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ class Section:
     """A heading over paragraphs, tables and plots. All text is escaped."""
 
     heading: str
-    blocks: list[str | Table | Plot]
+    blocks: Sequence[str | Table | Plot]
 
 
 @dataclass(frozen=True)
@@ -62,5 +62,5 @@ def _export(plot: Plot, folder: Path) -> str:
     for suffix, metadata in formats.items():
         with whole_or_absent(folder / f"{plot.name}.{suffix}") as partial:
             plot.figure.savefig(partial, format=suffix, metadata=metadata)
-        plot.figure.set_layout_engine("none")  # Laid out once is enough.
+        plot.figure.set_layout_engine("none")  # The first format has already computed the layout.
     return base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()

@@ -49,6 +49,11 @@ def test_intervals_cover_a_known_difference_about_95_times_in_100(seed_sd, patie
     assert 0.92 < np.mean(covered) < 0.98
 
 
+def test_a_caption_speaks_of_learning_curves_only_where_they_are_drawn(tmp_path):
+    page = publish(tmp_path, run_benchmark(plan(MINE), tmp_path)).read_text("utf-8")
+    assert "Held-out return." in page and "Right:" not in page
+
+
 def test_aggregates_by_hand():
     ours = [np.array([[0.0, 1, 2, 3]]), np.array([[4.0, 5, 6, 100]])]
     assert bootstrap.interquartile_mean(ours)[0] == (2 + 3 + 4 + 5) / 4
@@ -133,6 +138,7 @@ def test_a_task_from_outside_trains_evaluates_and_reports(tmp_path, cli):
     assert done.json()["rows"][-1]["less_guideline"]["low"] > 0
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;$Q$ &amp; co" in page and name not in page and "No fever" in page
+    assert "Right: the greedy policy" in page
     (tmp_path / "out" / "report.html").unlink()
     assert cli("report", tmp_path / "out").status == 0
     assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
