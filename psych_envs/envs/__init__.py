@@ -1,1 +1,1 @@
-"""One folder an environment; `psych_envs.catalog` lists them."""
+"""One folder for each environment; `psych_envs.catalog` lists them."""

@@ -1,5 +1,7 @@
-"""Figures of what a policy relies on: importance beside attention, and a map of its actions."""
+"""An explanation's figures: LIME's bars, importance beside attention, and a map of actions."""
 
+import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -10,25 +12,68 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from psych_envs.explain.findings import Findings
-from psych_envs.explain.overall import Axis, Importance
+from psych_envs.explain.local import Explanation
+from psych_envs.explain.overall import Axis
 from psych_envs.report.page import Plot
-from psych_envs.report.style import BLUE, DIVERGING, GREY, ORANGE, PALETTE, letter, panels
+from psych_envs.report.style import (
+    BLUE,
+    DIVERGING,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    letter,
+    panels,
+)
 
-BARS = 15
+LIME_BARS, IMPORTANCE_BARS = 10, 15
+
+
+def lime_plot(explanation: Explanation, name: str = "lime") -> Plot:
+    """Signed contributions, largest on top, from what `lime_explanation` returned."""
+    parts = explanation["contributions"][:LIME_BARS]
+    sizes = [part["contribution"] for part in parts]
+    figure, (axes,) = panels(width=8.5, row_height=1.3 + 0.34 * len(parts))
+    bars = axes.barh(
+        range(len(parts)),
+        sizes,
+        color=[GREEN if size > 0 else RED for size in sizes],
+        alpha=1.0 if explanation["trusted"] else 0.45,
+    )
+    reach = max(map(abs, sizes)) or 1.0
+    digits = max(2 - math.floor(math.log10(reach)), 0)
+    margin = 0.22 * (max(*sizes, 0) - min(*sizes, 0)) or 1.0
+    axes.bar_label(bars, [f"{size:+z.{digits}f}" for size in sizes], padding=3)
+    axes.set_yticks(range(len(parts)), [textwrap.fill(part["text"], 52) for part in parts])
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.set_xlim(min(*sizes, 0) - margin, max(*sizes, 0) + margin)
+    axes.invert_yaxis()
+    axes.grid(False, axis="y")
+    axes.set_xlabel(textwrap.fill(f"Contribution to {explanation['target']}", 62))
+    fit = "no variation" if explanation["fit"] is None else f"R² = {explanation['fit']:.2f}"
+    doubt = "" if explanation["trusted"] else ", not to be trusted"
+    axes.set_title(textwrap.fill(f"{explanation['action']} ({fit}{doubt})", 56))
+    caption = (
+        f"LIME for “{explanation['action']}”. Each bar is what the field's distance from its "
+        f"typical value adds (green) or takes away (red). {explanation['verdict']}"
+    )
+    return Plot(name, figure, caption)
 
 
 def importance_plot(found: Findings) -> Plot:
     """Importance, a panel for each continuous dimension, with attention alongside."""
-    rows, continuous = found["importance"][:BARS], found["continuous"]
+    rows, continuous = found["importance"][:IMPORTANCE_BARS], found["continuous"]
     attends = rows[0]["attention"] is not None
     count = (len(found["actions"]) if continuous else 1) + attends
     width, height = min(5.5 + 2.5 * count, 11), 1.1 + 0.27 * len(rows)
     figure, axes = panels(1, count, width, height, sharey=True)
     places = range(len(rows))
     if continuous:
+        reach = 1.05 * max(max(row["changes"].values()) for row in rows) or 1.0
         for panel, action in zip(axes, found["actions"], strict=False):
             panel.barh(places, [row["changes"][action] for row in rows], color=BLUE)
-            panel.set(xlabel="Mean change", xlim=(0, _largest_change(rows)))
+            panel.set(xlabel="Mean change", xlim=(0, reach))
             panel.set_title(action.replace("_", " ").capitalize())
     else:
         axes[0].barh(places, [row["importance"] for row in rows], color=BLUE)
@@ -38,8 +83,7 @@ def importance_plot(found: Findings) -> Plot:
     if attends:
         axes[-1].barh(places, [row["attention"] or 0.0 for row in rows], color=ORANGE)
         axes[-1].axvline(1 / len(found["importance"]), color=GREY, linestyle="--", linewidth=1)
-        axes[-1].set_xlabel("Mean weight (dashed: even weights)")
-        axes[-1].set_title("Attention")
+        axes[-1].set(title="Attention", xlabel="Mean weight (dashed: even weights)")
     axes[0].set_yticks(places, [row["label"] for row in rows])
     axes[0].invert_yaxis()
     for panel in axes:
@@ -48,10 +92,6 @@ def importance_plot(found: Findings) -> Plot:
         letter(axes)
     caption = f"The {len(rows)} fields that the policy relies on most, across simulated visits."
     return Plot("importance", figure, caption)
-
-
-def _largest_change(rows: list[Importance]) -> float:
-    return float(1.05 * max(max(row["changes"].values()) for row in rows)) or 1.0
 
 
 def map_plot(found: Findings) -> Plot:

@@ -57,9 +57,8 @@ def simulated_visit(
     seeds = spread_seed(subject.seed, count("patient", patient, MAX_PATIENTS - 1, 0) + 1)
     _, engine, first = next(admissions(subject.config, seeds, 1, len(seeds) - 1))
     course = [taken.obs[0] for taken in play(engine, first, subject.actor)]
-    step = (
-        len(course) // 2 if step is None else count("this patient's step", step, len(course) - 1, 0)
-    )
+    step = len(course) // 2 if step is None else step
+    step = count("this patient's step", step, len(course) - 1, 0)
     return course[step], f"simulated patient {patient} at step {step}"
 
 
@@ -81,11 +80,10 @@ def study(
         fields: The map's axes; by default the two most important fields.
     """
     task = subject.task
-    explanations = (
-        explain_decision(subject, obs)
-        if action is None
-        else [lime_explanation(subject, obs, action)]
-    )
+    if action is None:
+        explanations = explain_decision(subject, obs)
+    else:
+        explanations = [lime_explanation(subject, obs, action)]
     importance = permutation_importance(subject)
     if fields is None and len(importance) > 1:
         fields = importance[0]["field"], importance[1]["field"]

@@ -56,11 +56,15 @@ class Explanation(TypedDict):
     verdict: str
 
 
-def value_text(field: Field, value: float) -> str:
+def _is_flag(field: Field) -> bool:
+    return field.whole and field.high == 1
+
+
+def _value_text(field: Field, value: float) -> str:
     """A value with its unit, or a category's name."""
     if field.choices and abs(value - round(value)) < 1e-4:
         return field.choices[round(value)]
-    if field.whole and field.high == 1:
+    if _is_flag(field):
         return "yes" if value >= 0.5 else "no"
     unit = f" {field.unit}" if field.unit[:1].isalpha() else ""  # "0-1" is a range, not a unit.
     return f"{round(value, 5):z.4g}{unit}" if abs(value) >= 100 else f"{round(value, 5):z.3g}{unit}"
@@ -120,13 +124,13 @@ def explain_decision(subject: Subject, obs: Any) -> list[Explanation]:
 
 
 def _neighbours(subject: Subject, visit: Array) -> Array:
-    """Each field moved part of the way to its value at a reference visit of its own."""
+    """Copies of the visit, each field moved part of the way to that of a random reference visit."""
     rng, reference, width = np.random.default_rng(subject.seed), subject.visits, len(visit)
     others = reference[rng.integers(len(reference), size=(NEIGHBOURS, width)), np.arange(width)]
-    # A bare choice tells nothing until it flips, so its neighbours must reach further.
+    # A policy without ratings reveals nothing until its choice flips, so its neighbours go further.
     graded = subject.task.continuous or subject.preferences(visit[None]) is not None
     way = rng.random(others.shape) * (0.5 if graded else 1.0)
-    # Half a drug, a flag or a visit means nothing: those go all the way, as often.
+    # Categories, flags and counts have no values in between, so they jump, with chance `way`.
     jumped = np.where(rng.random(others.shape) < way, others, visit)
     neighbours = np.where(subject.is_whole, jumped, visit + way * (others - visit)).astype("f4")
     neighbours[0] = visit  # lime expects the visit itself first.
@@ -156,20 +160,19 @@ def _contributions(subject: Subject, visit: Array, slopes: Array) -> list[Contri
     typicals = subject.clinical(subject.visits.mean(axis=0, dtype=float)).tolist()
     parts: list[Contribution] = []
     for j, field in enumerate(subject.fields):
-        usual = (
-            ""
-            if field.choices or (field.whole and field.high == 1)
-            else f" (typically {round(typicals[j], 2):z.3g})"
-        )
+        value, typical, slope = values[j], typicals[j], float(slopes[j])
+        text = f"{field.doc} = {_value_text(field, value)}"
+        if not (field.choices or _is_flag(field)):
+            text += f" (typically {round(typical, 2):z.3g})"
         parts.append(
-            {
-                "field": subject.names[j],
-                "text": f"{field.doc} = {value_text(field, values[j])}{usual}",
-                "value": values[j],
-                "typical": typicals[j],
-                "slope": float(slopes[j]),
-                "contribution": float(slopes[j] * (values[j] - typicals[j])),
-            }
+            Contribution(
+                field=subject.names[j],
+                text=text,
+                value=value,
+                typical=typical,
+                slope=slope,
+                contribution=slope * (value - typical),
+            )
         )
     return sorted(parts, key=lambda part: -abs(part["contribution"]))
 

@@ -85,9 +85,8 @@ def permutation_importance(subject: Subject) -> list[Importance]:
 
 def attention_agreement(importance: list[Importance]) -> float | None:
     """The rank correlation of attention with importance; None if either is absent or flat."""
-    weights, sizes = zip(
-        *((row["attention"], row["importance"]) for row in importance), strict=True
-    )
+    weights = [row["attention"] for row in importance]
+    sizes = [row["importance"] for row in importance]
     if len(set(weights)) < 2 or len(set(sizes)) < 2:
         return None
     return float(spearmanr(weights, sizes).statistic)
@@ -105,21 +104,18 @@ def policy_map(subject: Subject, obs: Array, x: str, y: str) -> PolicyMap:
     points = np.tile(obs, (len(grids[1]), len(grids[0]), 1))
     points[..., columns] = np.stack(np.meshgrid(*grids), axis=-1) / subject.config.divisors[columns]
     actions = subject.actions(np.concatenate(points))
-    axes: dict[str, Axis] = {
-        axis: {
-            "field": subject.names[j],
-            "label": subject.fields[j].label,
-            "choices": subject.fields[j].choices,
-            "values": grid.tolist(),
-            "here": float(subject.clinical(obs)[j]),
-        }
-        for axis, j, grid in zip("xy", columns, grids, strict=True)
-    }
-    return PolicyMap(
-        x=axes["x"],
-        y=axes["y"],
-        actions=actions.reshape(*points.shape[:2], *actions.shape[1:]).tolist(),
+    x_axis, y_axis = (
+        Axis(
+            field=subject.names[j],
+            label=subject.fields[j].label,
+            choices=subject.fields[j].choices,
+            values=grid.tolist(),
+            here=float(subject.clinical(obs)[j]),
+        )
+        for j, grid in zip(columns, grids, strict=True)
     )
+    actions = actions.reshape(*points.shape[:2], *actions.shape[1:])
+    return PolicyMap(x=x_axis, y=y_axis, actions=actions.tolist())
 
 
 def _grid(subject: Subject, obs: Array, j: int) -> Array:

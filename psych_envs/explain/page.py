@@ -2,8 +2,7 @@
 
 from psych_envs.core.text import Table
 from psych_envs.explain import text
-from psych_envs.explain.figures import importance_plot, map_plot
-from psych_envs.explain.lime_figure import lime_plot
+from psych_envs.explain.figures import importance_plot, lime_plot, map_plot
 from psych_envs.report.page import Page, Plot, Section
 from psych_envs.report.results import Results
 
@@ -16,12 +15,8 @@ def page(results: Results) -> Page:
         name = "lime" if len(found["lime"]) == 1 else f"lime_{number}"
         flat = explanation["fit"] is None
         decision.append(text.lime_table(explanation) if flat else lime_plot(explanation, name))
-    sections = [
-        Section("This decision", decision),
-        Section(
-            "What the policy relies on", [importance_plot(found), text.importance_table(found)]
-        ),
-    ]
+    overall = importance_plot(found), text.importance_table(found)
+    sections = [Section("This decision", decision), Section("What the policy relies on", overall)]
     if found["map"]:
         sections.append(Section("Map of the policy", [map_plot(found)]))
     return Page(f"A policy for {found['env']}, explained", text.headline(found), sections)

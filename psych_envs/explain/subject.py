@@ -20,7 +20,7 @@ PATIENTS, VISITS = 400, 2000
 """How many patients are simulated, and how many of their visits are kept as the reference."""
 
 AT_ONCE = 2**16
-"""The most observations, earlier visits included, that are laid out for one round of asking."""
+"""The most observations, earlier visits included, that are passed to the policy in one batch."""
 
 RATINGS = {"value": "action_values", "probability": "action_probabilities"}
 
@@ -31,7 +31,7 @@ class Subject:
     Args:
         policy: From `load_policy`, or any SB3-style policy or function of the observation.
         env_id: Its environment; by default the one that a run was trained in.
-        seed: Names the reference patients and every random draw of an explanation.
+        seed: The random seed of the reference patients and of every draw in an explanation.
         kwargs: Keywords of `gym.make`.
 
     Attributes:
@@ -53,7 +53,7 @@ class Subject:
         self.actor = actor_for(policy, self.config)
         self.engine = Engine(self.config, 1)
         self.names, self.fields = list(self.config.observed), list(self.config.observed.values())
-        # Read from the very class, since a subclass or a wrapper could add a memory.
+        # An inherited value does not count, since a subclass or a wrapper could add a memory.
         self.memoryless: bool = vars(type(self.policy)).get("memoryless", False)
         self.past: Array | None = None
 
@@ -91,7 +91,7 @@ class Subject:
         return np.clip(actions, -1, 1) if self.task.continuous else actions
 
     def swayed(self, obs: Array, actions: Array) -> Array:
-        """Which `actions` the policy would not take if it met the observations afresh."""
+        """Which of `actions` differ from what the policy would do with no earlier visits."""
         gaps = abs(self._after(None, obs) - self._held(actions))
         return np.asarray(gaps.reshape(len(obs), -1).max(axis=1) > 1e-4)
 
@@ -146,7 +146,7 @@ class Subject:
 
     @functools.cached_property
     def _reference(self) -> tuple[Array, Array]:
-        """Those observations, and the action that the policy took at each."""
+        """The observations of `visits`, and the action that the policy took at each."""
         _, engine, first = next(batches(self.config, PATIENTS, self.seed))
         steps = play(engine, first, self.actor)
         met = [(step.obs[step.active], np.asarray(step.actions)[step.active]) for step in steps]

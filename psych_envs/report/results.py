@@ -20,7 +20,7 @@ class Results:
     """What a command found.
 
     Attributes:
-        kind: Names the page that draws it.
+        kind: The kind of results, which decides the page that draws them.
         data: What the command's `--json` prints; its type depends on the kind.
         tables: Longer data, each stored as `tables/<name>.csv.gz` without its index.
     """
@@ -35,7 +35,7 @@ def _text_columns(table: pd.DataFrame) -> list[str]:
 
 
 def save_results(folder: Path, results: Results) -> None:
-    """Store the tables, and last of all the file that marks them whole."""
+    """Store the tables first, so that a folder with `results.json` is always complete."""
     texts = {name: _text_columns(table) for name, table in results.tables.items()}
     for name, table in results.tables.items():
         marked = {c: table[c].map(spreadsheet_text, na_action="ignore") for c in texts[name]}

@@ -27,7 +27,7 @@ class Entry(AtLevel):
 
 
 class Overall(TypedDict):
-    """By policy, over the `envs` in which every one has a score."""
+    """Each policy's summary over `envs`, the environments in which every policy has a score."""
 
     envs: list[str]
     interquartile_mean: dict[str, Estimate]
@@ -39,9 +39,9 @@ class Standings(TypedDict):
 
     Attributes:
         outcomes: By environment, how each outcome is shown.
-        failures: By job, the cause.
-        reused: The jobs whose stored results were taken.
-        replaced: The jobs whose stored results no longer held.
+        failures: The cause of each failed job.
+        reused: The jobs whose stored results were used again.
+        replaced: The jobs whose stored results were out of date, and were run again.
     """
 
     title: str

@@ -12,12 +12,7 @@ class Band(NamedTuple):
     value: float
     low: float
     high: float
-    basis: str
-
-
-def published(value: float, low: float, high: float, basis: str = "published interval") -> Band:
-    """A value whose source gives an interval or a range."""
-    return Band(value, low, high, basis)
+    basis: str = "published interval"
 
 
 def within_margin(value: float, margin: float) -> Band:

@@ -1,4 +1,4 @@
-"""A bootstrap over both training seeds and patients, in step across environments."""
+"""A bootstrap over training seeds and patients, with the same resampling in every environment."""
 
 import zlib
 from collections.abc import Mapping
@@ -24,14 +24,14 @@ def resample(
     policy's seeds by themselves. A plain bootstrap of five seeds covers about 85% where it claims
     95%, so each replicate's shift is stretched from a normal's spread to that of Student's t.
 
-    Environments share their patients' luck, and an id shares its patients with its variants. So
-    every call draws the same patients, and for one policy's name the same seeds.
+    Environments share their random numbers, and an id shares its patients with its variants. So
+    every call resamples the same patients and, for a policy of the same name, the same seeds.
 
     Args:
         returns: For one environment, each policy's (seeds, patients) returns.
-        cohort: Whose episode each column is, where a fixed cohort comes round again.
-        seed: Names the resampling.
-        replicates: How many.
+        cohort: The patient of each column, if a fixed cohort repeats its patients.
+        seed: The random seed of the resampling.
+        replicates: The number of resamples.
 
     Returns:
         For each policy, an array of (1 + replicates, seeds).
@@ -51,7 +51,7 @@ def resample(
         seeds, observed = by_seed.shape[1], returns[name].mean(axis=1)
         if seeds > 1:
             rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-            # A seed's luck with these patients is already part of the spread between seeds.
+            # Take only the shift that all seeds share; the rest is in the spread between seeds.
             with_patients = by_seed.mean(axis=1, keepdims=True) - observed.mean()
             picked = observed[rng.integers(seeds, size=by_seed.shape)]
             shift = picked.mean(axis=1, keepdims=True) - observed.mean()

@@ -1,7 +1,7 @@
 """95% intervals over patients.
 
-Each takes one value an episode. Where a fixed cohort comes round again, `patients` numbers the
-patient of each episode, and the interval counts the patients and not their episodes.
+Each function takes one value for each episode. If a fixed cohort repeats its patients, `patients`
+gives the patient of each episode, and the interval counts the patients and not their episodes.
 """
 
 from typing import Any
@@ -56,7 +56,7 @@ def mean_interval(values: Array, patients: Array | None = None) -> Estimate:
 
 
 def share_interval(values: Array, patients: Array | None = None) -> Estimate:
-    """Wilson's interval for a share, which stays honest at 0 and 1."""
+    """Wilson's interval for a share, which keeps a width when the share is 0 or 1."""
     values, patients = _known(values, patients)
     if not len(values):
         return Estimate(None)

@@ -36,7 +36,7 @@ def by_band(
     Args:
         name: What is compared, with its unit.
         published: The paper's figure.
-        repeats: Ours, one a seed, or one row of them a seed. NaN where it is undefined.
+        repeats: Our figure, or a row of them, for each seed. NaN, for undefined, is left out.
         band: The least and greatest value that agree.
         fitted: Whether a constant was fitted to `published`.
         share: Print percentages.
@@ -55,8 +55,8 @@ def by_scatter(name: str, published: float, repeats: Any, digit: float, **detail
     Args:
         name: What is compared, with its unit.
         published: The paper's figure.
-        repeats: The figure from experiments of the paper's size: one a seed, or one row a seed
-            if each trained agent meets several samples of patients.
+        repeats: The figure from experiments of the paper's size: one for each seed, or a row
+            for each seed if each agent meets several samples of patients.
         digit: The size of the last digit that the paper prints, such as 0.1 for "63.6".
         details: As for `by_band`.
     """
@@ -74,7 +74,7 @@ def direction(
     Args:
         name: The difference, with its unit.
         sign: The paper's claim: +1 or -1.
-        differences: Ours, one a seed.
+        differences: Our difference for each seed.
         reach: The greatest size that the difference can have.
         why: Shown if ours is not clearly on the claimed side.
         details: As for `by_band`.

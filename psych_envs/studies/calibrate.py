@@ -20,7 +20,7 @@ SEED = 1_000_000
 
 MAX_ROUNDS = 12
 PROBE = 0.04
-"""Slopes are taken over this share of a constant, wide enough to see past counts and ties."""
+"""The relative step for finite differences. It is wide because simulated counts move in jumps."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Target:
     """A published result.
 
     Attributes:
-        name: For tables.
+        name: Its label in tables.
         published: The paper's figure.
         tolerance: Misses are counted in units of this: its standard error, where that is known.
     """
@@ -46,10 +46,10 @@ class Calibration:
         method: What is simulated, in a sentence.
         start: Where the search begins, for each parameter whose source is "calibrated". These are
             round guesses, so that the fit owes nothing to the shipped values.
-        targets: By the key that `simulate` gives each.
+        targets: The published results, under the same keys as the results of `simulate`.
         simulate: From a configuration, a number of patients and a seed, our value of each target.
             The same arguments must give the same values.
-        patients: How many a simulation takes by default.
+        patients: The default number of patients in a simulation.
     """
 
     method: str
@@ -85,8 +85,8 @@ def calibrate(
 
     Args:
         env_id: A registered id.
-        patients: How many each simulation takes.
-        on_progress: Told the share of the greatest number of simulations that is done.
+        patients: The number of patients in each simulation.
+        on_progress: Called with the simulations done, as a share of the most that a fit can take.
     """
     config = configure(env_id, split="validation")
     fit: Calibration = part_of(config, "fit")

@@ -16,7 +16,7 @@ TEST_EVERY = 5
 
 
 def cohort_tables(config: Config, patients: int, seed: int) -> Iterator[pd.DataFrame]:
-    """One row a visit, by patient and then day, in chunks of whole patients.
+    """One row for each visit, by patient and then day, in chunks of whole patients.
 
     Patient number k of a seed has the same record however many patients are asked for.
     """

@@ -1,4 +1,4 @@
-"""The only list of what each environment's studies hold. A part is imported when it is needed."""
+"""The table of each environment's studies, which are imported only when they are needed."""
 
 import pkgutil
 from typing import Any
@@ -47,7 +47,7 @@ def ids_with(part: str) -> list[str]:
 
 
 def part_of(config: Config, part: str) -> Any:
-    """That part of the studies of this configuration's task."""
+    """Import the "paper", "fit", "trials" or "clinician" of this configuration's task."""
     for env_id in ids_with(part):
         if configure(env_id).location == config.location:
             return pkgutil.resolve_name(f"{__package__}.{STUDIES[env_id][part]}")

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
+
 from psych_envs.core.files import refuse_to_overwrite
 from psych_envs.evaluation.summary import Measure, measures
 from psych_envs.report.results import Results
@@ -11,7 +13,7 @@ from psych_envs.stats.repeats import RULE
 from psych_envs.studies.documents import Reproduced
 from psych_envs.studies.protocol import read_protocol
 from psych_envs.studies.registry import part_of
-from psych_envs.studies.study import Findings, Study, training_tables
+from psych_envs.studies.study import Findings, Study
 
 
 def reproduce(
@@ -25,8 +27,8 @@ def reproduce(
     Args:
         target: An environment's id, or a protocol's TOML file.
         out: A folder that does not exist yet, or is empty.
-        quick: Fewer seeds and less training: shows that all works, but is no reproduction.
-        on_progress: Told the share of training that is done.
+        quick: Use fewer seeds and less training, to try the protocol out. The results mean little.
+        on_progress: Called with the share of training that is done.
     """
     folder = Path(out)
     protocol, launch = read_protocol(target, quick)
@@ -47,5 +49,8 @@ def reproduce(
         | measures(study.config.task),
         "policies": study.policies(findings.baselines),
     }
-    tables = training_tables(study.agents) | findings.tables
-    return Results(findings.kind, {**data, **findings.data}, tables)
+    training = {
+        "episodes": pd.concat([agent.episodes for agent in study.agents], ignore_index=True),
+        "progress": pd.concat([agent.progress for agent in study.agents], ignore_index=True),
+    }
+    return Results(findings.kind, {**data, **findings.data}, training | findings.tables)

@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from psych_envs.catalog import configure
 from psych_envs.core.files import JsonObject
 from psych_envs.engine.config import Config
 from psych_envs.evaluation.evaluate import evaluate
+from psych_envs.evaluation.policies import actor_for
 from psych_envs.evaluation.result import Evaluation
+from psych_envs.evaluation.rollout import trajectories
 from psych_envs.evaluation.summary import measures
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.intervals import Estimate, seed_interval
@@ -30,9 +32,9 @@ class Trained:
     """One run of the paper's agent.
 
     Attributes:
-        seed: Its seed.
-        policy: Its final policy.
-        episodes: One row a training episode, with `seed` and `episode` (from 1).
+        seed: The run's random seed.
+        policy: The policy at the end of the run.
+        episodes: One row for each training episode, with `seed` and `episode` (from 1).
         progress: What was logged as it trained, with `seed`.
     """
 
@@ -47,7 +49,7 @@ class Findings:
     """What a paper's module returns from `reproduce(study)`.
 
     Attributes:
-        kind: Names its page.
+        kind: The kind of results, which decides the page that draws them.
         rows: Every number that the paper reports, beside ours.
         baselines: The paper's own baseline policies by name, for the table of policies.
         data: Further plain JSON values for its page.
@@ -117,7 +119,7 @@ class Study:
         return Trained(seed, policy, episodes, progress)
 
     def evaluate(self, policy: Any, patients: int | None = None, **changes: Any) -> Evaluation:
-        """A policy or a baseline's name on held-out patients, the same ones for every policy.
+        """Score a policy, or a baseline given by name, on the same held-out patients as all others.
 
         An agent of a variant is scored in the environment that it was trained in.
         """
@@ -125,29 +127,26 @@ class Study:
         size = patients or self.protocol.patients
         return evaluate(policy, self.launch.env, size, **(inherited | changes))
 
-    def over_seeds(self, agents: Sequence[Trained]) -> dict[str, Estimate]:
-        """The mean held-out return and outcomes of agents, with intervals over their seeds."""
-        each = [_measures(self.evaluate(agent.policy)) for agent in agents]
-        shares = [name for name, shown in measures(self.config.task).items() if shown["share"]]
-        return {
-            name: seed_interval([one[name]["mean"] for one in each], name in shares)
-            for name in each[0]
-        }
-
     def policies(self, baselines: Mapping[str, Any]) -> dict[str, dict[str, Estimate]]:
-        """By policy, the return and each outcome: the agent's, the paper's baselines', ours."""
+        """The return and outcomes of the paper's agent, of its `baselines` and of ours.
+
+        The agent's intervals are over its seeds, and the others' are over patients.
+        """
+        seeds = [_measures(self.evaluate(agent.policy)) for agent in self.agents]
+        shares = [name for name, shown in measures(self.config.task).items() if shown["share"]]
+        agent = {
+            name: seed_interval([seed[name]["mean"] for seed in seeds], name in shares)
+            for name in seeds[0]
+        }
         ours = {"Random": "random", "Best constant": "constant", "Guideline rule": "guideline"}
         others = {name: _measures(self.evaluate(p)) for name, p in {**baselines, **ours}.items()}
-        return {"Paper's agent": self.over_seeds(self.agents)} | others
+        return {"Paper's agent": agent} | others
 
 
 def _measures(evaluation: Evaluation) -> dict[str, Estimate]:
     return {"return": evaluation["return"], **evaluation["outcomes"]}
 
 
-def training_tables(agents: Sequence[Trained]) -> dict[str, pd.DataFrame]:
-    """Every seed's `episodes` and `progress`, for the figures of training."""
-    return {
-        "episodes": pd.concat([agent.episodes for agent in agents], ignore_index=True),
-        "progress": pd.concat([agent.progress for agent in agents], ignore_index=True),
-    }
+def visits(policy: Any, config: Config, patients: int, patient: object = None) -> pd.DataFrame:
+    """The `trajectories` of a policy, or of a baseline given by name: one row for each visit."""
+    return pd.DataFrame(trajectories(actor_for(policy, config), config, patients, patient=patient))

@@ -8,8 +8,8 @@ from psych_envs.stats.intervals import Estimate
 from psych_envs.studies.documents import Fitted, Reproduced, Validated
 
 
-def comparison_table(title: str, rows: Sequence[Row], note: str = "") -> Table:
-    """The rows as text."""
+def _comparison_table(title: str, rows: Sequence[Row], note: str = "") -> Table:
+    """Each published figure beside ours, with its band and whether the two agree."""
     header = ["", "Published", "Ours (95% interval)", "Agrees within", "Fitted", "Agrees", "Note"]
     cells = [
         [
@@ -45,7 +45,7 @@ def headline(data: Validated) -> str:
 def validation_table(data: Validated) -> Table:
     """Each published figure beside ours."""
     note = f"{data['method']} Each arm has {data['patients']:,} test patients, seed {data['seed']}."
-    return comparison_table(f"Virtual trials of {data['env']}", data["rows"], note)
+    return _comparison_table(f"Virtual trials of {data['env']}", data["rows"], note)
 
 
 def verdict(data: Reproduced) -> str:
@@ -65,7 +65,7 @@ def verdict(data: Reproduced) -> str:
 
 def agreement_tables(data: Reproduced) -> list[Table]:
     """Each published figure beside ours and two policies that learn nothing; then the notes."""
-    plain = comparison_table("", data["rows"])
+    plain = _comparison_table("", data["rows"])
     notes = dict.fromkeys(row["note"] for row in data["rows"] if row["note"])
     marks = {note: f"[{mark}]" for mark, note in enumerate(notes, 1)}
     header = [*plain.header[:3], "Random", "Best constant", *plain.header[3:-2], "Agrees [note]"]
@@ -101,7 +101,7 @@ def policy_tables(data: Reproduced) -> list[Table]:
 
 
 def calibration_tables(document: Fitted) -> list[Table]:
-    """What `calibrate` returned, for reading."""
+    """The fitted constants and their targets, from what `calibrate` returned."""
     constants = [
         [row["name"], row["unit"], f"{row['fitted']:.3g}", f"{row['shipped']:.3g}"]
         for row in document["constants"]

@@ -16,7 +16,7 @@ def validate(env_id: str, patients: int | None = None, seed: int = 0) -> Validat
     Args:
         env_id: A registered id.
         patients: How many in each arm; by default, enough for the rarest outcome.
-        seed: Names the patients and their luck.
+        seed: The random seed of the patients and their courses.
     """
     config = configure(env_id, split="test")
     validation: Validation = part_of(config, "trials")

@@ -1,7 +1,7 @@
 """What a task's validation states before it is run: the figures, and what counts as agreement."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psych_envs.engine.config import Config
 from psych_envs.stats.agreement import Band, Row, compare
@@ -27,11 +27,16 @@ class Finding:
     share: bool = False
 
     def beside(self, ours: Estimate) -> Row:
-        """Our estimate of it, as a row."""
-        if ours.low == ours.high:  # An arm too small to hold one event proves no certainty.
+        """The row that compares our estimate with this figure."""
+        if ours.low == ours.high:  # Zero width means that the arm had no events, not certainty.
             ours = Estimate(ours.mean)
         band = self.band._replace(basis=f"{self.source}; {self.band.basis}")
         return compare(self.name, band, ours, self.fitted, self.share)
+
+
+def as_fitted(findings: Mapping[str, Finding]) -> dict[str, Finding]:
+    """The same findings, each marked as used in a fit."""
+    return {key: replace(finding, fitted=True) for key, finding in findings.items()}
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,10 @@ class Validation:
 
     Attributes:
         method: What is simulated, in a few sentences.
-        findings: By the key that `simulate` gives each.
+        findings: The published figures, under the same keys as the results of `simulate`.
         simulate: From a configuration, the patients in an arm and a seed, our estimate of each
             finding. The same arguments must give the same values.
-        patients: How many an arm takes by default.
+        patients: The default number of patients in each arm.
     """
 
     method: str

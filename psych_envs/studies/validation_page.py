@@ -1,8 +1,14 @@
 """The page of `psych-envs validate`."""
 
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from psych_envs.core.text import figure_text
 from psych_envs.report.page import Page, Plot, Section
 from psych_envs.report.results import Results
-from psych_envs.studies.forest import REACH, forest_figure
+from psych_envs.report.style import BLUE, GREY, RED, panels
+from psych_envs.stats.agreement import Row
+from psych_envs.studies.forest import REACH, marker, position
 from psych_envs.studies.tables import headline, validation_table
 
 CAPTION = (
@@ -12,11 +18,46 @@ CAPTION = (
 )
 
 
+def _forest(rows: list[Row]) -> Figure:
+    """The forest plot, with both values written beside each row."""
+    figure, (panel,) = panels(row_height=1.4 + 0.27 * len(rows))
+    band = panel.axvspan(-1, 1, color=BLUE, alpha=0.08, linewidth=0, label="Counts as agreement")
+    panel.axvline(0, color=GREY, linewidth=0.9)
+    values = []
+    for y, row in enumerate(rows):
+        colour, share = BLUE if row["agrees"] else RED, row["share"]
+        low, at, high = (position(row, value) for value in (row["low"], row["ours"], row["high"]))
+        if low is not None and high is not None:
+            panel.plot([low, high], [y, y], color=colour)
+        if at is not None:
+            fill = "white" if row["fitted"] else colour
+            panel.plot(at, y, marker(at, "o"), color=colour, markerfacecolor=fill)
+        values.append(f"{figure_text(row['ours'], share)} / {figure_text(row['published'], share)}")
+    panel.set_yticks(range(len(rows)), [row["name"] for row in rows])
+    panel.set_xticks([-1, 0, 1], ["Lowest\nthat agrees", "Published", "Highest\nthat agrees"])
+    panel.set(xlim=(-REACH - 0.15, REACH + 0.15), ylim=(len(rows) - 0.4, -0.6))
+    panel.grid(axis="x", visible=False)
+    beside = panel.secondary_yaxis("right")
+    beside.set_yticks(range(len(rows)), values)
+    beside.set_ylabel("Ours / published")
+    keys = [
+        Line2D([], [], marker="o", color=colour, markerfacecolor=fill, label=label)
+        for colour, fill, label, present in (
+            (BLUE, "white", "Fitted", any(row["fitted"] for row in rows)),
+            (BLUE, BLUE, "Set aside", any(not row["fitted"] for row in rows)),
+            (RED, RED, "Does not agree", any(not row["agrees"] for row in rows)),
+        )
+        if present
+    ]
+    figure.legend(handles=[*keys, band], loc="outside upper center", ncols=4)
+    return figure
+
+
 def page(results: Results) -> Page:
     """The forest plot, and the table behind it."""
     data = results.data
     sections = [
-        Section("Forest plot", [Plot("forest", forest_figure(data["rows"]), CAPTION)]),
+        Section("Forest plot", [Plot("forest", _forest(data["rows"]), CAPTION)]),
         Section("Figures", [validation_table(data)]),
     ]
     return Page(f"{data['env']} against published figures", headline(data), sections)

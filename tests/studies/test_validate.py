@@ -9,7 +9,7 @@ from scipy import stats
 from psych_envs.catalog import configure
 from psych_envs.core.fields import declared
 from psych_envs.stats import trials as estimates
-from psych_envs.stats.agreement import published
+from psych_envs.stats.agreement import Band
 from psych_envs.stats.intervals import Estimate
 from psych_envs.studies.forest import forest_table, position
 from psych_envs.studies.lithium_tdm.fit import CALIBRATION
@@ -19,7 +19,7 @@ from psych_envs.studies.validate import validate
 from psych_envs.studies.validation import Finding
 
 LITHIUM = "LithiumTDM-v0"
-FINDING = Finding("A ratio", published(1.0, 0.5, 2.0), "Someone 2000")
+FINDING = Finding("A ratio", Band(1.0, 0.5, 2.0), "Someone 2000")
 
 
 def test_lithium_agrees_with_85_percent_of_its_figures_and_a_third_are_set_aside():

@@ -10,7 +10,7 @@ FAR_HOURS = 2.0
 
 
 def oracle(p: Parameters) -> Search:
-    """How to plan."""
+    """The settings of the search."""
     heat = 0.1 * max(p.quality_weight, p.hours_weight, p.alignment_weight)
     rest = {"activity": min(0.0, p.easy_activity)}  # More activity can only add stress.
     daily_hours = min(p.max_sleep_shift, p.hours_per_shift) or FAR_HOURS
@@ -23,6 +23,6 @@ def oracle(p: Parameters) -> Search:
         trials=60 * depth,
         heat=heat,
         careful_steps=int(p.daily_noise_sd > 0),
-        # Less adherence all but never helps, so the few trials are better spent elsewhere.
+        # Less adherence almost never helps, so the few trials are better spent elsewhere.
         held=rest | {"adherence": 1.0},
     )

@@ -3,19 +3,14 @@
 Our copy of the paper lacks its equations and tables, so only what its prose gives is published.
 """
 
+from functools import partial
+
 from psych_envs.core.fields import Array, option, parameter
 
 SINGLE, HETEROGENEOUS = range(2)
 
-
-def _gain(default: float, doc: str, source: str = "assumed") -> float:
-    gain: float = parameter(default, doc, "", 0, 10, source)
-    return gain
-
-
-def _weight(default: float, doc: str, source: str = "assumed") -> float:
-    weight: float = parameter(default, doc, "", 0, 1000, source)
-    return weight
+_gain = partial(parameter, unit="", low=0, high=10, source="assumed")
+_weight = partial(_gain, high=1000)
 
 
 class Parameters:
@@ -40,8 +35,8 @@ class Parameters:
     quality_per_shift: float = parameter(
         0.1, "Share of sleep quality lost to a full shift", "", 0, 1, "published"
     )
-    quality_per_light: float = _gain(0.2, "Sleep quality from full light", "published")
-    quality_light_offset: float = _gain(0.1, "Taken off the effect of light", "published")
+    quality_per_light: float = _gain(0.2, "Sleep quality from full light", source="published")
+    quality_light_offset: float = _gain(0.1, "Taken off the effect of light", source="published")
     quality_recovery: float = _gain(0.05, "Daily recovery of sleep quality")
     quality_per_stress: float = _gain(0.1, "Sleep quality lost to full stress")
     hours_per_shift: float = parameter(
@@ -49,7 +44,7 @@ class Parameters:
     )
     mood_per_quality: float = _gain(0.2, "Mood from sleep quality above 0.5")
     mood_per_sleep_gap: float = _gain(
-        0.5, "Mood lost to the relative gap from the sleep need", "published"
+        0.5, "Mood lost to the relative gap from the sleep need", source="published"
     )
     mood_per_alignment: float = _gain(0.1, "Mood from alignment above 0.5")
     mood_per_adherence: float = _gain(0.1, "Mood from full adherence")
@@ -76,10 +71,10 @@ class Parameters:
         0.03, "Heterogeneous: SD of daily noise in quality, mood and stress", "0-1", 0, 1, "assumed"
     )
 
-    mood_weight: float = _weight(2.0, "Reward for mood above its floor", "published")
+    mood_weight: float = _weight(2.0, "Reward for mood above its floor", source="published")
     mood_floor: float = parameter(0.3, "Mood that earns nothing", "0-1", 0, 1, "published")
     alignment_weight: float = _weight(1.0, "Reward for full alignment")
-    stress_weight: float = _weight(0.5, "Cost of full stress", "published")
+    stress_weight: float = _weight(0.5, "Cost of full stress", source="published")
     quality_weight: float = _weight(1.0, "Reward for good sleep quality, and cost of poor")
     good_quality: Array = parameter((0.6, 0.9), "Rewarded sleep quality", "0-1", 0, 1, "published")
     poor_quality_below: float = parameter(0.3, "Penalised sleep quality", "0-1", 0, 1, "published")

@@ -1,4 +1,4 @@
-"""A patient of Circadian-v0, and the luck of one day."""
+"""A patient of Circadian-v0, and the random draws of one day."""
 
 from psych_envs.core.fields import (
     State,

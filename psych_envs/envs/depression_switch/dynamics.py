@@ -43,12 +43,10 @@ def _drug_effects(s: Patient, p: Parameters, drug: int, days: float) -> tuple[fl
 @compiled
 def admit(s: Patient, p: Parameters, draws: Draws) -> None:
     """Draw a patient, untreated unless a drug was chosen."""
-    s.severity = unless_chosen(
-        s.severity, draw_beta(draws, p.severity_shape[0], p.severity_shape[1])
-    )
-    s.adherence = unless_chosen(
-        s.adherence, draw_beta(draws, p.adherence_shape[0], p.adherence_shape[1])
-    )
+    severity = draw_beta(draws, p.severity_shape[0], p.severity_shape[1])
+    s.severity = unless_chosen(s.severity, severity)
+    adherence = draw_beta(draws, p.adherence_shape[0], p.adherence_shape[1])
+    s.adherence = unless_chosen(s.adherence, adherence)
     for j in range(SYMPTOM_COUNT):
         drawn = clip(draw_normal(draws, s.severity, p.symptom_sd), 0.0, 1.0)
         s.symptom[j] = unless_chosen(s.symptom[j], drawn)

@@ -7,5 +7,5 @@ from psych_envs.envs.depression_switch.parameters import Parameters, steps
 
 
 def oracle(p: Parameters) -> Search:
-    """How to plan. The reward adds up to the fall by the last day, so plans must reach that day."""
+    """Search whole episodes, since the return depends on the symptom score of the last day."""
     return Search(depth=steps(p), first_trials=80, revise_every=math.ceil(steps(p) / 4))

@@ -1,4 +1,4 @@
-"""The paper's clinical results, measures of harm, and who and what to look at apart."""
+"""The paper's clinical results, measures of harm, subgroups and the harder population."""
 
 from psych_envs.core.fields import Array
 from psych_envs.core.task import Outcome

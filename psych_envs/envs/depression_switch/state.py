@@ -1,4 +1,4 @@
-"""A patient of DepressionSwitch-v0, and the luck of one step."""
+"""A patient of DepressionSwitch-v0, and the random draws of one step."""
 
 import math
 

@@ -3,17 +3,12 @@
 from psych_envs.core.compile import clip, compiled
 from psych_envs.envs.escitalopram_dose.dynamics import above_label
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
-from psych_envs.envs.escitalopram_dose.state import (
-    MAX_DAYS,
-    Patient,
-)
+from psych_envs.envs.escitalopram_dose.state import MAX_DAYS, Patient
 
 DECREASE, MAINTAIN, INCREASE, SWITCH = range(4)
 
-
 STILL_ILL_SCORE = 14.0
 """A score at the second visit from which usual care raises the dose."""
-
 
 TOLERATED_SIDE_EFFECTS = 5.0
 """Above this, usual care lowers the dose."""

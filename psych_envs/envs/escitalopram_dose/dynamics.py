@@ -5,12 +5,7 @@ import math
 from psych_envs.core.compile import clip, compiled
 from psych_envs.core.draws import Draws, draw_category, draw_normal, draw_uniform, unless_chosen
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
-from psych_envs.envs.escitalopram_dose.state import (
-    MAX_SCORE,
-    MAX_SIDE_EFFECTS,
-    Noise,
-    Patient,
-)
+from psych_envs.envs.escitalopram_dose.state import MAX_SCORE, MAX_SIDE_EFFECTS, Noise, Patient
 
 ROUNDING_MG = 1e-6
 """A dose that returns to the label's by way of 2/3 and 3/2 may miss it by a rounding error."""

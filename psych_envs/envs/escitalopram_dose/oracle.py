@@ -31,7 +31,7 @@ def _days(p: Parameters) -> Array:
 
 
 def oracle(p: Parameters) -> Grid:
-    """How to plan."""
+    """The grid of states to plan over."""
     # Scores under the threshold end the episode, and values bend most just above it.
     scores = p.remission_below + (MAX_SCORE - p.remission_below) * np.linspace(0, 1, 36) ** 1.5
     return Grid(

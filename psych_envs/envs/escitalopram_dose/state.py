@@ -1,4 +1,4 @@
-"""A patient of EscitalopramDose-v0, and the luck of one step."""
+"""A patient of EscitalopramDose-v0, and the random draws of one step."""
 
 from psych_envs.core.fields import (
     State,

@@ -6,7 +6,7 @@ from psych_envs.envs.escitalopram_pkpd.parameters import Parameters
 
 
 def oracle(p: Parameters) -> Search:
-    """How to plan."""
+    """The settings of the search."""
     return Search(
         depth=26,
         first_trials=60,

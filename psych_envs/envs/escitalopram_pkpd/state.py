@@ -1,4 +1,4 @@
-"""A patient of EscitalopramPKPD-v0, and the luck of one week."""
+"""A patient of EscitalopramPKPD-v0, and the random draws of one week."""
 
 from psych_envs.core.fields import (
     Array,

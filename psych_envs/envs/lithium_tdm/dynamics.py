@@ -144,7 +144,7 @@ def _move_mood(s: Patient, p: Parameters, level: float, luck: float) -> None:
     depression *= 1 + p.rebound_gain[0] * s.rebound_mmol_l
     mania = p.mania_rate * s.mania_proneness * to_mania * (1 + p.rebound_gain[1] * s.rebound_mmol_l)
     s.depression_chance, s.mania_chance = depression, mania
-    # The poles take opposite ends of the draw, so one's risk does not move the other's luck.
+    # The poles take opposite ends of the draw, so neither's risk changes who gets the other.
     if luck < depression:
         s.mood = DEPRESSED
         s.depressions += 1
@@ -180,7 +180,7 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     """Live one week and score it. A patient who drops out lives the year out without lithium."""
     hydration = 1.0
     if noise.dehydration < p.dehydration_rate:
-        # The least draws are the worst, so a higher rate only deepens a patient's illnesses.
+        # A lower draw is a worse illness, so raising the rate never makes an illness milder.
         hydration -= p.dehydration_depth * (1 - noise.dehydration / p.dehydration_rate)
     rise = s.dose_mg * s.rise_per_mg * s.taken * (1 - s.dropped_out)
     level = kinetics.take_week(s, rise, _retention_now(s, p, hydration), noise.doses)

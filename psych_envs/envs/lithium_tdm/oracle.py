@@ -31,7 +31,7 @@ def _evenings(weeks: int) -> Array:
 
 
 def oracle(p: Parameters) -> Grid:
-    """How to plan."""
+    """The grid of states to plan over, and the rare events to weigh by their chances."""
     illnesses = [
         Event("dehydration", (1 - depth) * p.dehydration_rate, share * p.dehydration_rate)
         for depth, share in zip(*ILLNESSES, strict=True)

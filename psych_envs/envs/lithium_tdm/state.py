@@ -1,4 +1,4 @@
-"""A patient of LithiumTDM-v0, and the luck of one week."""
+"""A patient of LithiumTDM-v0, and the random draws of one week."""
 
 from psych_envs.core.fields import (
     State,
@@ -22,7 +22,7 @@ TOP_GRADE = 3.0
 TOP_LEVEL_PER_GRAM = 8.0
 TOP_EPISODES = 5.0
 LEVELS_AVERAGED = 4.0
-"""A new level has at least one part in this many of the running mean."""
+"""In the running mean, a new level has a weight of at least 1 over this number."""
 
 
 def _largest_change(p: Parameters) -> float:

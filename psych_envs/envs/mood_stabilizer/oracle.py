@@ -27,7 +27,7 @@ def _moods(p: Parameters) -> Array:
 
 
 def oracle(p: Parameters) -> Grid:
-    """How to plan."""
+    """The grid of states to plan over."""
     return Grid(
         traits=("depression", "anxiety", "responsiveness", "sensitivity", "optimal_dose_mg"),
         continuous={"mood": _moods(p)},

@@ -12,12 +12,10 @@ import pandas as pd
 from psych_envs.engine.config import Config
 from psych_envs.envs.circadian.dynamics import CALM_BELOW, STABLE_FROM
 from psych_envs.envs.circadian.state import MAX_HOURS
-from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import trajectories
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.intervals import seed_interval
 from psych_envs.stats.repeats import by_band, claim
-from psych_envs.studies.study import Findings, Study, Trained
+from psych_envs.studies.study import Findings, Study, Trained, visits
 
 TRIALS, SETTLED_DAY = 5, 5
 WELLNESS = ["sleep_quality", "mood", "alignment"]
@@ -60,12 +58,6 @@ def toward_ten_hours(obs: Any) -> Any:
     return np.array([0.4 * (obs[1] < MAX_HOURS), 1.0, 0.0, 1.0])
 
 
-def _trials(policy: Any, config: Config, trials: int) -> pd.DataFrame:
-    columns = trajectories(actor_for(policy, config), config, trials)
-    kept = ["patient", "step", "reward", "adherence", *config.task.paper]
-    return pd.DataFrame({name: columns[name] for name in kept}).rename(columns={"patient": "trial"})
-
-
 def _figures(days: pd.DataFrame) -> pd.Series:
     """What the paper reports of one trial."""
     late, last = days[days["step"] >= SETTLED_DAY], days.iloc[-1]
@@ -81,12 +73,13 @@ def _figures(days: pd.DataFrame) -> pd.Series:
     return pd.Series(figures | {"stress_r": r.loc["stress"].max()}, dtype=float)
 
 
-def _each_trial(trials: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame([_figures(days) for _, days in trials.groupby("trial")])
+def _mean_figures(policy: Any, config: Config, trials: int = TRIALS) -> pd.Series:
+    each = visits(policy, config, trials).groupby("patient")
+    return pd.DataFrame([_figures(days) for _, days in each]).mean()
 
 
 def _by_seed(agents: Sequence[Trained], config: Config) -> pd.DataFrame:
-    return pd.DataFrame([_each_trial(_trials(a.policy, config, TRIALS)).mean() for a in agents])
+    return pd.DataFrame([_mean_figures(agent.policy, config) for agent in agents])
 
 
 def _training_rows(agents: Sequence[Trained]) -> list[Row]:
@@ -106,14 +99,14 @@ def _training_rows(agents: Sequence[Trained]) -> list[Row]:
 
 
 def reproduce(study: Study) -> Findings:
-    """Every reported number, and what figures 1 to 3 need."""
+    """Compare every number that the paper reports, and gather the data of figures 1 to 3."""
     config = study.config
-    trials = pd.concat(
-        [_trials(agent.policy, config, TRIALS).assign(seed=agent.seed) for agent in study.agents]
-    )
+    trials = pd.concat(visits(a.policy, config, TRIALS).assign(seed=a.seed) for a in study.agents)
+    kept = ["trial", "step", "reward", "adherence", *config.task.paper, "seed"]
+    trials = trials.rename(columns={"patient": "trial"})[kept]
     ours = _by_seed(study.agents, config)
     baselines = {
-        name: _each_trial(_trials(name, config, study.protocol.patients)).mean()
+        name: _mean_figures(name, config, study.protocol.patients)
         for name in ("random", "constant")
     }
 

@@ -20,7 +20,7 @@ KEEP, START, SWITCH, RAISE, LOWER = range(len(DECISIONS))
 
 START_CHANCE = 0.2
 GREATEST_CHANGE_CHANCE = 0.04
-"""Both are chances a day."""
+"""Both are daily probabilities."""
 
 DOSE_STEP = 0.5
 WINDOWS_DAYS, LAGS_DAYS = (7, 30), (1, 3, 7)

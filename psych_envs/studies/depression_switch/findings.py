@@ -2,7 +2,7 @@
 
 import math
 
-from psych_envs.stats.agreement import Band, published, sampled, within_margin
+from psych_envs.stats.agreement import Band, sampled, within_margin
 from psych_envs.stats.intervals import Estimate, Z
 from psych_envs.stats.trials import fisher_interval, reported_share
 from psych_envs.studies.validation import Finding
@@ -28,50 +28,43 @@ SECOND_STEP = {
 """STAR*D's switches: patients, response, and remission by self-report."""
 
 
-def _share(name: str, band: Band, source: str) -> Finding:
-    return Finding(name, band, source, share=True)
+def _share(name: str, value: float, source: str) -> Finding:
+    return Finding(name, within_margin(value, MARGIN), source, share=True)
 
 
-def _fall(patients: int, fall: float, sd: float) -> Band:
+def _trial_share(name: str, value: float, patients: int, source: str) -> Finding:
+    return Finding(name, sampled(reported_share(value, patients)), source, share=True)
+
+
+def _fall(week: int, patients: int, fall: float, sd: float) -> Finding:
     mean, half = fall / DIA_BASELINE, Z * sd / math.sqrt(patients) / DIA_BASELINE
-    return sampled(Estimate(mean, mean - half, mean + half))
+    band = sampled(Estimate(mean, mean - half, mean + half))
+    return Finding(f"Fall in symptoms by week {week}", band, DIA, share=True)
 
 
 FINDINGS = {
-    "first_response": _share(
-        "Response to the first drug", within_margin(0.47, MARGIN), "Trivedi 2006"
-    ),
-    "first_remission": _share(
-        "Remission on the first drug", within_margin(0.33, MARGIN), "Trivedi 2006"
-    ),
+    "first_response": _share("Response to the first drug", 0.47, "Trivedi 2006"),
+    "first_remission": _share("Remission on the first drug", 0.33, "Trivedi 2006"),
     "placebo_response": _share(
-        "Response without a drug, week 8",
-        within_margin(0.366, MARGIN),
-        "Cipriani 2018 data, placebo arms",
+        "Response without a drug, week 8", 0.366, "Cipriani 2018 data, placebo arms"
     ),
     "response_odds": Finding(
-        "Response against no drug, odds ratio", published(1.67, 1.50, 1.86), "Cipriani 2018 data"
+        "Response against no drug, odds ratio", Band(1.67, 1.50, 1.86), "Cipriani 2018 data"
     ),
-    "late_response": _share(
-        "Late response, weeks 5 to 8", within_margin(0.22, MARGIN), "Henssler 2018"
-    ),
+    "late_response": _share("Late response, weeks 5 to 8", 0.22, "Henssler 2018"),
     **{
-        f"{outcome}_{drug}": _share(
-            f"{outcome.capitalize()} after a switch to {drug}",
-            sampled(reported_share(share, patients)),
-            "Rush 2006",
+        f"{outcome}_{drug}": _trial_share(
+            f"{outcome.capitalize()} after a switch to {drug}", share, patients, "Rush 2006"
         )
         for drug, (patients, *shares) in SECOND_STEP.items()
         for outcome, share in zip(("response", "remission"), shares, strict=True)
     },
     **{
-        f"fall_{week}": _share(f"Fall in symptoms by week {week}", _fall(patients, fall, sd), DIA)
+        f"fall_{week}": _fall(week, patients, fall, sd)
         for week, (patients, fall, sd, _) in DIA_VISITS.items()
     },
     **{
-        f"response_{week}": _share(
-            f"Response at week {week}", sampled(reported_share(share, patients)), DIA
-        )
+        f"response_{week}": _trial_share(f"Response at week {week}", share, patients, DIA)
         for week, (patients, _, _, share) in DIA_VISITS.items()
     },
     "visit_correlation": Finding(
@@ -80,8 +73,6 @@ FINDINGS = {
     "baseline_correlation": Finding(
         "Correlation of weeks 0 and 6", sampled(fisher_interval(0.38, 64)), DIA
     ),
-    "poor_adherence": _share(
-        "Gaps in treatment (ours: adherence under 80%)", within_margin(0.42, MARGIN), "Dave 2012"
-    ),
-    "stopped": _share("Stopped the drug by six months", within_margin(0.33, MARGIN), "Dave 2012"),
+    "poor_adherence": _share("Gaps in treatment (ours: adherence under 80%)", 0.42, "Dave 2012"),
+    "stopped": _share("Stopped the drug by six months", 0.33, "Dave 2012"),
 }

@@ -1,7 +1,5 @@
 """DepressionSwitch's constants, fitted to the paper's three changes in symptom score."""
 
-import numpy as np
-
 from psych_envs.engine.batch import Engine
 from psych_envs.engine.config import Config
 from psych_envs.envs.depression_switch.parameters import DRUGS
@@ -14,10 +12,8 @@ ROUNDING = 0.005
 
 
 def _start_six_week(engine: Engine) -> Act:
-    days_per_step = engine.config.parameters.days_per_step
-    return lambda obs: (engine.state["step"] * days_per_step // 42 % len(DRUGS) + 1).astype(
-        np.int64
-    )
+    days = engine.config.parameters.days_per_step
+    return lambda obs: (engine.state["step"] * days // 42 % len(DRUGS) + 1).astype(int)
 
 
 SIX_WEEK = Actor("six-week switch", _start_six_week)

@@ -6,7 +6,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from psych_envs.core.text import Table
 from psych_envs.report.page import Page, Plot, Section
 from psych_envs.report.results import Results
 from psych_envs.report.style import BLUE, GREEN, GREY, ORANGE, RED, SKY, letter, panels
@@ -41,8 +40,7 @@ def _cohort(tables: Mapping[str, pd.DataFrame], patients: int) -> Plot:
     axes[0].set_title("Symptom severity")
     axes[1].barh(drugs["drug"].str.capitalize(), drugs["days"] / 1000, color=SKY)
     axes[1].invert_yaxis()
-    axes[1].set_xlabel("Patient-days (thousands)")
-    axes[1].set_title("Medication")
+    axes[1].set(title="Medication", xlabel="Patient-days (thousands)")
     weeks = tables["cohort_changes"].query(f"days >= {FEWEST_DAYS}")
     axes[2].plot(7 * weeks["week"] + 3, weeks["chance"], "o-", ms=4)
     axes[2].yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
@@ -59,15 +57,13 @@ def _training(data: Reproduced, episodes: pd.DataFrame, progress: pd.DataFrame) 
     smooth = episodes.assign(smooth=moving_average(episodes, "return", WINDOW))
     seed_band(returns, smooth, "episode", "smooth", label=f"Agent, {WINDOW}-episode mean")
     for name, colour, style in (("Guideline rule", GREEN, "--"), ("Random", ORANGE, ":")):
-        returns.axhline(
-            data["policies"][name]["return"]["mean"], color=colour, ls=style, label=name
-        )
+        level = data["policies"][name]["return"]["mean"]
+        returns.axhline(level, color=colour, ls=style, label=name)
     returns.set(xlabel="Training episode", ylabel="Return of an episode")
     returns.set_title("Return while exploring")
     returns.legend(loc="center right")
     seed_band(epsilon, progress, "episodes", "rollout/exploration_rate")
-    epsilon.set(xlabel="Training episode", ylabel="Epsilon", ylim=(0, None))
-    epsilon.set_title("Exploration")
+    epsilon.set(title="Exploration", xlabel="Training episode", ylabel="Epsilon", ylim=(0, None))
     letter([returns, epsilon])
     caption = "Figure 3. Training: the mean over seeds, shaded from the least to the greatest."
     return Plot("figure3", figure, caption)
@@ -112,14 +108,11 @@ def page(results: Results) -> Page:
         "simulator; ours has had none. Its two example recommendations come without their inputs, "
         "so they cannot be repeated."
     )
-    conduct: list[str | Table | Plot] = [
-        _rewards(tables["rewards"], data["sample"]),
-        _actions(tables["actions"]),
-    ]
+    rewards, actions = _rewards(tables["rewards"], data["sample"]), _actions(tables["actions"])
     sections = [
         Section("The synthetic cohort", [_cohort(tables, data["cohort_patients"])]),
         Section("Training", [_training(data, tables["episodes"], tables["progress"])]),
-        Section("On held-out patients", conduct),
+        Section("On held-out patients", [rewards, actions]),
         Section("Not repeated", [left_out]),
     ]
     source = (

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import batches, play
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.repeats import by_band, by_scatter, samples
 from psych_envs.studies.cohorts import cohort_tables
 from psych_envs.studies.depression_switch.clinician import DECISIONS, KEEP
 from psych_envs.studies.depression_switch.fit import PUBLISHED, SIX_WEEK
-from psych_envs.studies.study import Findings, Study
+from psych_envs.studies.study import Findings, Study, visits
 
 COHORT_PATIENTS = 1000
 SAMPLE = 200
@@ -61,50 +59,44 @@ def _published_rows(study: Study) -> list[Row]:
     ]
 
 
-def _daily(study: Study, policy: Any) -> tuple[Any, Any]:
-    """Every daily reward and action for one sample of held-out patients."""
-    _, engine, obs = next(batches(study.config, SAMPLE, 0))
-    steps = list(play(engine, obs, actor_for(policy, study.config)))
-    rewards = np.concatenate([step.rewards[step.active] for step in steps])
-    return rewards, np.concatenate([step.actions[step.active] for step in steps])
-
-
 def _conduct(study: Study) -> tuple[list[Row], dict[str, pd.DataFrame]]:
     """What the agents do from day to day: the paper's figures 4 and 5."""
     names = study.config.task.actions
-    days = {agent.seed: _daily(study, agent.policy) for agent in study.agents}
-    plain = {name: _daily(study, name) for name in BASELINES}
+    centres = (REWARD_EDGES[1:] + REWARD_EDGES[:-1]) / 2
+
+    def days_of(policy: Any) -> pd.DataFrame:
+        return visits(policy, study.config, SAMPLE).query("step > 0")
+
+    days = {agent.seed: days_of(agent.policy) for agent in study.agents}
+    plain = {name: days_of(name) for name in BASELINES}
     rewards, actions = [], []
-    for seed, (reward, action) in days.items():
-        counts = np.histogram(reward.clip(REWARD_EDGES[0], REWARD_EDGES[-1]), REWARD_EDGES)[0]
-        centres = (REWARD_EDGES[1:] + REWARD_EDGES[:-1]) / 2
-        rewards.append(
-            pd.DataFrame({"seed": seed, "reward": centres, "share": counts / len(reward)})
-        )
-        shares = np.bincount(action, minlength=len(names)) / len(action)
+    for seed, own in days.items():
+        counts = np.histogram(own["reward"].clip(*REWARD_EDGES[[0, -1]]), REWARD_EDGES)[0]
+        rewards.append(pd.DataFrame({"seed": seed, "reward": centres, "share": counts / len(own)}))
+        shares = np.bincount(own["action"].astype(int), minlength=len(names)) / len(own)
         actions.append(pd.DataFrame({"seed": seed, "action": names, "share": shares}))
 
-    def commonest(action: Any) -> Any:
-        return np.bincount(action).max() / len(action)
+    def commonest(own: pd.DataFrame) -> Any:
+        return own["action"].value_counts(normalize=True).max()
 
     rows = [
         by_band(
             "Mean daily reward, agent",
             0.0,
-            [reward.mean() for reward, _ in days.values()],
+            [own["reward"].mean() for own in days.values()],
             (-0.02, 0.02),
             note='In words: "centred around zero". The band is a fifth of a switch\'s cost.',
-            **{name: reward.mean() for name, (reward, _) in plain.items()},
+            **{name: own["reward"].mean() for name, own in plain.items()},
         ),
         by_band(
             "Share of the commonest action, agent",
             1 / len(names),
-            [commonest(action) for _, action in days.values()],
+            [commonest(own) for own in days.values()],
             (1 / len(names), 2 / len(names)),
             share=True,
             note='In words: "relatively uniform"; the band allows twice that. Uniform daily '
             "actions contradict the paper's 2.1 switches.",
-            **{name: commonest(action) for name, (_, action) in plain.items()},
+            **{name: commonest(own) for name, own in plain.items()},
         ),
     ]
     return rows, {"rewards": pd.concat(rewards), "actions": pd.concat(actions)}

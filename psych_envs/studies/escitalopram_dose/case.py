@@ -8,10 +8,9 @@ import pandas as pd
 from psych_envs.engine.config import Config
 from psych_envs.envs.escitalopram_dose.clinic import DECREASE
 from psych_envs.evaluation.actors import always
-from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import trajectories
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.repeats import by_scatter
+from psych_envs.studies.study import visits
 
 TABLE_1 = pd.DataFrame(
     {
@@ -26,14 +25,10 @@ TABLE_1 = pd.DataFrame(
 """The score and side effects are those before the action; the reward and dose, those after it."""
 
 LAST_SCORE = 7.10 - (10.74 - 10) / 0.8
-"""After the last action. The table leaves it out, but its last reward gives it."""
+"""The score after the last action. The table leaves it out, but its last reward gives it."""
 
 ALWAYS_DECREASE = always(DECREASE, "always Decrease")
 PATIENT = {"depression": 14.0}
-
-
-def _visits(policy: Any, config: Config, patients: int) -> pd.DataFrame:
-    return pd.DataFrame(trajectories(actor_for(policy, config), config, patients, patient=PATIENT))
 
 
 def course(policy: Any, config: Config) -> pd.DataFrame:
@@ -41,26 +36,26 @@ def course(policy: Any, config: Config) -> pd.DataFrame:
 
     A last row holds the score and side effects after the last action.
     """
-    visits = _visits(policy, config, 1)
+    table = visits(policy, config, 1, PATIENT)
     after = ["action", "reward", "dose_mg"]
-    visits[after] = visits[after].shift(-1)
-    return visits[TABLE_1.columns]
+    table[after] = table[after].shift(-1)
+    return table[TABLE_1.columns]
 
 
 def published_course() -> pd.DataFrame:
-    """`TABLE_1` with such a last row."""
+    """`TABLE_1`, with a last row for the score after the last action, as in `course`."""
     last = pd.DataFrame({"step": [10], "depression": [LAST_SCORE], "side_effects": [0.0]})
     return pd.concat([TABLE_1, last], ignore_index=True)
 
 
 def _figures(policy: Any, config: Config, patients: int) -> pd.DataFrame:
-    """One row a patient. After remission the last score and dose are carried forward."""
-    visits = _visits(policy, config, patients)
-    wide = visits.pivot(index="patient", columns="step", values=["depression", "dose_mg"])
+    """One row for each patient. After remission the last score and dose are carried forward."""
+    table = visits(policy, config, patients, PATIENT)
+    wide = table.pivot(index="patient", columns="step", values=["depression", "dose_mg"])
     scores, doses = (
         wide[name].reindex(columns=range(11)).ffill(axis=1) for name in ("depression", "dose_mg")
     )
-    each = visits.groupby("patient")
+    each = table.groupby("patient")
     totals = {"return": each["reward"].sum(), "visits": each["step"].max()}
     totals |= {"side_effects": each["side_effects"].max(), "dose_1": doses[1], "dose_2": doses[2]}
     return scores.add_prefix("score_").assign(**totals)

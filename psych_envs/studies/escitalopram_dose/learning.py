@@ -13,7 +13,7 @@ from psych_envs.stats.repeats import by_scatter, claim
 from psych_envs.studies.study import Study
 
 WINDOW = 5
-PEAK, PEAK_EPISODE, FINAL = 17.8, 12, 12.0
+PUBLISHED = {"peak": 17.8, "peak_episode": 12, "final": 12.0}
 
 
 def _start_fixed_dose(engine: Engine) -> Act:
@@ -30,11 +30,12 @@ FIXED_DOSE = Actor("fixed dose", _start_fixed_dose)
 """The paper's baseline goes from 10 to 20 mg, which no action does; two increases give 22.5."""
 
 
-def _curve_figures(returns: Array) -> list[Array]:
+def _curve_figures(returns: Array) -> dict[str, Array]:
     """The peak, its episode and the last value of each row's moving average."""
     window = min(WINDOW, returns.shape[1])
     averages = sliding_window_view(returns, window, axis=1).mean(axis=2)
-    return [averages.max(axis=1), averages.argmax(axis=1) + window, averages[:, -1]]
+    peak_episode = averages.argmax(axis=1) + window
+    return {"peak": averages.max(axis=1), "peak_episode": peak_episode, "final": averages[:, -1]}
 
 
 def training_rows(study: Study) -> list[Row]:
@@ -51,19 +52,17 @@ def training_rows(study: Study) -> list[Row]:
         "which patients were drawn. The paper gives no distribution of first scores; ours is "
         "assumed, and sets the level."
     )
-    published = [
-        ("Peak of the 5-episode average return", PEAK, 0.1, noise),
-        ("Episode of that peak", PEAK_EPISODE, 1, "The peak can fall anywhere: a weak test."),
-        ("Last 5-episode average return", FINAL, 0.1, "As for the peak."),
-    ]
     ours = _curve_figures(returns)
-    rows = []
-    for k, (name, value, digit, note) in enumerate(published):
-        random, constant = (float(figures[k].mean()) for figures in unlearned.values())
-        rows.append(
-            by_scatter(name, value, ours[k], digit, note=note, random=random, constant=constant)
-        )
-    return rows
+
+    def row(name: str, key: str, digit: float, note: str) -> Row:
+        baselines = {policy: float(figures[key].mean()) for policy, figures in unlearned.items()}
+        return by_scatter(name, PUBLISHED[key], ours[key], digit, note=note, **baselines)
+
+    return [
+        row("Peak of the 5-episode average return", "peak", 0.1, noise),
+        row("Episode of that peak", "peak_episode", 1, "The peak can fall anywhere: a weak test."),
+        row("Last 5-episode average return", "final", 0.1, "As for the peak."),
+    ]
 
 
 _BETTER = {

@@ -1,7 +1,7 @@
 """The page of `psych-envs reproduce EscitalopramDose-v0`."""
 
 from psych_envs.core.text import Table, estimate_text
-from psych_envs.explain.lime_figure import lime_plot
+from psych_envs.explain.figures import lime_plot
 from psych_envs.report.page import Page, Plot, Section
 from psych_envs.report.results import Results
 from psych_envs.studies.escitalopram_dose import figures

@@ -9,7 +9,7 @@ from psych_envs.studies.study import Findings, Study
 
 
 def reproduce(study: Study) -> Findings:
-    """Every reported number, and what figures 1 to 5 need."""
+    """Compare every number that the paper reports, and gather the data of figures 1 to 5."""
     if study.launch.algo not in ("dqn", "ddqn") or study.launch.network.kind != "attention":
         raise InputError("this paper's figures need dqn or ddqn with the attention network")
     subjects = [Subject(agent.policy) for agent in study.agents]
@@ -25,11 +25,9 @@ def reproduce(study: Study) -> Findings:
         "decrease": case.course(case.ALWAYS_DECREASE, study.config),
         "agent": case.course(study.agents[0].policy, study.config),
     }
-    published = {"peak": learning.PEAK, "peak_episode": learning.PEAK_EPISODE}
-    published |= {"final": learning.FINAL}
     data = {
         "window": learning.WINDOW,
-        "published": {**published, "action_shares": policy.ACTION_SHARES},
+        "published": {**learning.PUBLISHED, "action_shares": policy.ACTION_SHARES},
         "remission_below": study.config.parameters.remission_below,
         "ablations": ablations,
     }

@@ -10,15 +10,14 @@ from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.engine.config import Config
 from psych_envs.envs.escitalopram_dose.clinic import DECREASE
-from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import batches, play
+from psych_envs.evaluation.rollout import batches
 from psych_envs.explain.local import lime_explanation
 from psych_envs.explain.subject import Subject
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.intervals import seed_interval
 from psych_envs.stats.repeats import by_band, by_scatter, claim
 from psych_envs.studies.escitalopram_dose.case import PATIENT
-from psych_envs.studies.study import Study, Trained
+from psych_envs.studies.study import Study, Trained, visits
 
 PAPER_EPISODES = 100
 ACTION_SHARES = (0.99, 0.0, 0.0, 0.01)
@@ -30,9 +29,7 @@ LIME_PATIENT = PATIENT | {"bmi": 23.75, "age_years": 30.0}
 
 def action_shares(policy: Any, config: Config, patient: object = None) -> Array:
     """How often each action is taken, over as many episodes as the paper played."""
-    _, engine, obs = next(batches(config, PAPER_EPISODES, 0, patient))
-    steps = play(engine, obs, actor_for(policy, config))
-    taken = np.concatenate([step.actions[step.active] for step in steps])
+    taken = visits(policy, config, PAPER_EPISODES, patient)["action"].dropna().astype(int)
     return np.bincount(taken, minlength=len(config.task.actions)) / len(taken)
 
 

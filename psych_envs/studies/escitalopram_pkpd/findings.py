@@ -1,9 +1,12 @@
-"""The published figures for EscitalopramPKPD. The list, its bands and its split predate the fit."""
+"""The published figures for EscitalopramPKPD.
+
+The figures, their bands and the choice of those to set aside were all fixed before the fit.
+"""
 
 import numpy as np
 from scipy.stats import chi2
 
-from psych_envs.stats.agreement import Band, published, sampled, within_factor, within_margin
+from psych_envs.stats.agreement import Band, sampled, within_factor, within_margin
 from psych_envs.stats.intervals import Estimate
 from psych_envs.stats.trials import fisher_interval
 from psych_envs.studies.validation import Finding
@@ -50,98 +53,97 @@ PLACEBO_ARMS = "Cipriani 2018 data"
 DIA_PLACEBO = "DIA trial, placebo arm"
 
 
-def _by_dose(outcome: str, dose_mg: int, fitted: bool) -> Finding:
+def _by_dose(outcome: str, dose_mg: int) -> Finding:
     at = dose_mg * FLUOXETINE_MG_PER_MG
     value, low, high = (float(np.interp(at, FLUOXETINE_MG, row)) for row in BY_DOSE[outcome])
-    band = published(value, low, high, "published interval, interpolated")
-    return Finding(f"{outcome} at {dose_mg} mg, risk ratio", band, "Furukawa 2019", fitted)
+    band = Band(value, low, high, "published interval, interpolated")
+    return Finding(f"{outcome} at {dose_mg} mg, risk ratio", band, "Furukawa 2019")
 
 
-def _level(name: str, value: float, source: str, fitted: bool) -> Finding:
-    return Finding(name, within_factor(value, LEVEL_FACTOR), source, fitted)
+def _level(name: str, value: float, source: str) -> Finding:
+    return Finding(name, within_factor(value, LEVEL_FACTOR), source)
 
 
-def _genotype(phenotype: str, band: Band, fitted: bool) -> Finding:
-    return Finding(f"Level in {phenotype} metabolisers, ratio", band, "Jukic 2018", fitted)
+def _genotype(phenotype: str, band: Band) -> Finding:
+    return Finding(f"Level in {phenotype} metabolisers, ratio", band, "Jukic 2018")
 
 
-def _placebo(outcome: str, band: Band, fitted: bool) -> Finding:
-    return Finding(f"{outcome} on placebo by week 8", band, PLACEBO_ARMS, fitted, True)
+def _placebo(outcome: str, band: Band) -> Finding:
+    return Finding(f"{outcome} on placebo by week 8", band, PLACEBO_ARMS, share=True)
 
 
-def _shape(week: int, fall: float, fitted: bool) -> Finding:
+def _shape(week: int, fall: float) -> Finding:
     name = f"Placebo's six-week fall reached by week {week}"
-    return Finding(name, within_margin(fall / 5.1, SHAPE_MARGIN), DIA_PLACEBO, fitted, True)
+    return Finding(name, within_margin(fall / 5.1, SHAPE_MARGIN), DIA_PLACEBO, share=True)
 
 
-def _spread(arm: str, week: int, sd: float, patients: int, fitted: bool) -> Finding:
+def _spread(arm: str, week: int, sd: float, patients: int) -> Finding:
     high, low = sd * np.sqrt((patients - 1) / chi2.ppf([0.025, 0.975], patients - 1))
     band = sampled(Estimate(sd, float(low), float(high)))
     name = f"SD of change on {arm} at week {week}, points"
-    return Finding(name, band, f"DIA trial, {arm} arm", fitted)
+    return Finding(name, band, f"DIA trial, {arm} arm")
 
 
 def _correlation(first: int, second: int, value: float, patients: int) -> Finding:
     name = f"Correlation of weeks {first} and {second} on placebo"
-    return Finding(name, sampled(fisher_interval(value, patients)), DIA_PLACEBO, True)
+    return Finding(name, sampled(fisher_interval(value, patients)), DIA_PLACEBO)
 
 
-def _share(name: str, value: float, source: str, fitted: bool) -> Finding:
-    return Finding(name, within_margin(value, SHARE_MARGIN), source, fitted, True)
+def _share(name: str, value: float, source: str) -> Finding:
+    return Finding(name, within_margin(value, SHARE_MARGIN), source, share=True)
 
 
 FITTED = {
-    "level_young": _level("Level at age 18 to 35, ng/mL per mg", 1.00, "KONBEST", True),
-    "level_elderly": _level("Level from age 65, ng/mL per mg", 1.70, "KONBEST", True),
+    "level_young": _level("Level at age 18 to 35, ng/mL per mg", 1.00, "KONBEST"),
+    "level_elderly": _level("Level from age 65, ng/mL per mg", 1.70, "KONBEST"),
     "half_life": Finding(
         "Median half-life, hours",
-        published(29.5, 27, 32, "published range"),
+        Band(29.5, 27, 32, "published range"),
         "Ther Clin Risk Manag 2018",
-        True,
     ),
-    "poor": _genotype("poor", within_factor(3.3, LEVEL_FACTOR), True),
-    "ultrarapid": _genotype("ultrarapid", within_margin(0.8, SMALL_RATIO_MARGIN), True),
-    "response_0": _placebo("Response", within_margin(0.366, POOLED_MARGIN), True),
-    "dropout_0": _placebo("Any dropout", within_margin(0.261, POOLED_MARGIN), True),
-    "adverse_0": _placebo("Adverse dropout", within_margin(0.046, 0.01), True),
-    "response_5": _by_dose("Response", 5, True),
-    "response_10": _by_dose("Response", 10, True),
+    "poor": _genotype("poor", within_factor(3.3, LEVEL_FACTOR)),
+    "ultrarapid": _genotype("ultrarapid", within_margin(0.8, SMALL_RATIO_MARGIN)),
+    "response_0": _placebo("Response", within_margin(0.366, POOLED_MARGIN)),
+    "dropout_0": _placebo("Any dropout", within_margin(0.261, POOLED_MARGIN)),
+    "adverse_0": _placebo("Adverse dropout", within_margin(0.046, 0.01)),
+    "response_5": _by_dose("Response", 5),
+    "response_10": _by_dose("Response", 10),
     "response_odds": Finding(
-        "Response at 10 or 20 mg, odds ratio", published(1.67, 1.50, 1.86), PLACEBO_ARMS, True
+        "Response at 10 or 20 mg, odds ratio", Band(1.67, 1.50, 1.86), PLACEBO_ARMS
     ),
-    "adverse_5": _by_dose("Adverse dropout", 5, True),
-    "adverse_10": _by_dose("Adverse dropout", 10, True),
-    "dropout_10": _by_dose("Any dropout", 10, True),
-    "shape_1": _shape(1, 1.5, True),
-    "shape_2": _shape(2, 2.7, True),
-    "sd_placebo_1": _spread("placebo", 1, 3.8, 88, True),
-    "sd_placebo_6": _spread("placebo", 6, 6.1, 65, True),
+    "adverse_5": _by_dose("Adverse dropout", 5),
+    "adverse_10": _by_dose("Adverse dropout", 10),
+    "dropout_10": _by_dose("Any dropout", 10),
+    "shape_1": _shape(1, 1.5),
+    "shape_2": _shape(2, 2.7),
+    "sd_placebo_1": _spread("placebo", 1, 3.8, 88),
+    "sd_placebo_6": _spread("placebo", 6, 6.1, 65),
     "correlation_1_2": _correlation(1, 2, 0.79, 81),
     "correlation_4_6": _correlation(4, 6, 0.83, 65),
     "correlation_0_6": _correlation(0, 6, 0.62, 65),
-    "late_10_8": _share("Late response on 10 mg, weeks 5 to 8", 0.22, "Henssler 2018", True),
-    "late_0_8": _share("Late response on placebo, weeks 5 to 8", 0.13, "Henssler 2018", True),
-    "late_10_12": _share("Late response on 10 mg, weeks 9 to 12", 0.10, "Henssler 2018", True),
-    "relapse_10": _share("Relapse in a year, continuing", 0.18, "Geddes 2003", True),
-    "relapse_0": _share("Relapse in a year, moved to placebo", 0.41, "Geddes 2003", True),
+    "late_10_8": _share("Late response on 10 mg, weeks 5 to 8", 0.22, "Henssler 2018"),
+    "late_0_8": _share("Late response on placebo, weeks 5 to 8", 0.13, "Henssler 2018"),
+    "late_10_12": _share("Late response on 10 mg, weeks 9 to 12", 0.10, "Henssler 2018"),
+    "relapse_10": _share("Relapse in a year, continuing", 0.18, "Geddes 2003"),
+    "relapse_0": _share("Relapse in a year, moved to placebo", 0.41, "Geddes 2003"),
 }
 
 SET_ASIDE = {
-    "level": _level("Level in trial patients, ng/mL per mg", 1.05, "Eichentopf 2022", False),
-    "elderly_exposure": _level("Exposure from age 65, ratio", 1.5, "US label", False),
-    "intermediate": _genotype("intermediate", within_factor(1.6, LEVEL_FACTOR), False),
-    "rapid": _genotype("rapid", within_margin(0.9, SMALL_RATIO_MARGIN), False),
-    "remission_0": _placebo("Remission", within_margin(0.208, POOLED_MARGIN), False),
-    "remission_10": _by_dose("Remission", 10, False),
-    "response_20": _by_dose("Response", 20, False),
-    "adverse_20": _by_dose("Adverse dropout", 20, False),
-    "dropout_20": _by_dose("Any dropout", 20, False),
-    "shape_4": _shape(4, 4.1, False),
-    "sd_drug_6": _spread("drug", 6, 7.4, 64, False),
-    "late_0_12": _share("Late response on placebo, weeks 9 to 12", 0.024, "Henssler 2018", False),
+    "level": _level("Level in trial patients, ng/mL per mg", 1.05, "Eichentopf 2022"),
+    "elderly_exposure": _level("Exposure from age 65, ratio", 1.5, "US label"),
+    "intermediate": _genotype("intermediate", within_factor(1.6, LEVEL_FACTOR)),
+    "rapid": _genotype("rapid", within_margin(0.9, SMALL_RATIO_MARGIN)),
+    "remission_0": _placebo("Remission", within_margin(0.208, POOLED_MARGIN)),
+    "remission_10": _by_dose("Remission", 10),
+    "response_20": _by_dose("Response", 20),
+    "adverse_20": _by_dose("Adverse dropout", 20),
+    "dropout_20": _by_dose("Any dropout", 20),
+    "shape_4": _shape(4, 4.1),
+    "sd_drug_6": _spread("drug", 6, 7.4, 64),
+    "late_0_12": _share("Late response on placebo, weeks 9 to 12", 0.024, "Henssler 2018"),
     "second_step": Finding(
         "Remission after a switch",
-        published(0.213, 0.176, 0.248, "range of its three drugs"),
+        Band(0.213, 0.176, 0.248, "range of its three drugs"),
         "Rush 2006",
         share=True,
     ),

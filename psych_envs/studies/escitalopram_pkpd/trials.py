@@ -1,6 +1,7 @@
 """Virtual trials of EscitalopramPKPD."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from psych_envs.evaluation.rollout import batches
 from psych_envs.stats.intervals import Estimate, ratio_interval, share_interval
 from psych_envs.stats.trials import correlation_interval, median_interval, odds_ratio, sd_interval
 from psych_envs.studies.escitalopram_pkpd.findings import FITTED, SET_ASIDE
-from psych_envs.studies.validation import Validation
+from psych_envs.studies.validation import Validation, as_fitted
 
 Estimates = dict[str, Estimate]
 
@@ -34,7 +35,7 @@ KEPT = ["step", "dropped_out", "adverse_dropout", "level_ng_ml", "mean_level_ng_
 
 
 class Arm(NamedTuple):
-    """One arm.
+    """The results of one arm of a trial.
 
     Attributes:
         hamd: A row for each week from 0. Those who left have their last rating carried forward.
@@ -70,12 +71,17 @@ def _dose(dose_mg: float, weeks: int) -> list[int]:
 
 
 def _run(
-    config: Config, patients: int, seed: int, actions: list[int], patient: object, **changes: Any
+    config: Config,
+    patients: int,
+    seed: int,
+    plan: list[int],
+    patient: object = None,
+    **changes: Any,
 ) -> Arm:
-    settings, hamd, last = config.but(horizon=len(actions), **changes), [], []
+    settings, hamd, last = config.but(horizon=len(plan), **changes), [], []
     for _, engine, _ in batches(settings, patients, seed, patient):
         ratings = [engine.state["hamd"].copy()]
-        for action in actions:
+        for action in plan:
             engine.step(np.full(engine.size, action))
             ratings.append(engine.state["hamd"].copy())
         hamd.append(ratings)
@@ -164,10 +170,7 @@ def _second_step(trial: Trial) -> Estimates:
 
 def simulate(config: Config, patients: int, seed: int) -> Estimates:
     """Our estimate of each finding."""
-
-    def trial(actions: list[int], patient: object = None, **changes: Any) -> Arm:
-        return _run(config, patients, seed, actions, patient, **changes)
-
+    trial = partial(_run, config, patients, seed)
     studies = (_kinetics, _by_dose, _course, _continuation, _second_step)
     return {key: estimate for study in studies for key, estimate in study(trial).items()}
 
@@ -177,7 +180,7 @@ VALIDATION = Validation(
     "forward, and late response is the net gain in responders over those who had not responded. "
     "The course is that of observed cases with the DIA trial's baseline. Relapse is two ratings "
     f"in a row of {RELAPSE_HAMD} or more among responders at week {FIRST_STEP_WEEKS}.",
-    findings=FITTED | SET_ASIDE,
+    findings=as_fitted(FITTED) | SET_ASIDE,
     simulate=simulate,
     patients=40_000,
 )

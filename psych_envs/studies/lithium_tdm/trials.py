@@ -15,7 +15,7 @@ from psych_envs.evaluation.rollout import batches, play, rollout
 from psych_envs.stats.intervals import Estimate, mean_interval, ratio_interval, share_interval
 from psych_envs.stats.trials import median_interval, odds_ratio, share_by_week, variation_interval
 from psych_envs.studies.lithium_tdm.findings import FITTED, SET_ASIDE
-from psych_envs.studies.validation import Validation
+from psych_envs.studies.validation import Validation, as_fitted
 
 TRIAL_WEEKS = 78
 """The sources followed patients for one to two years."""
@@ -37,7 +37,10 @@ SUPERVISED = {
 
 
 class Course(NamedTuple):
-    """One arm. A week is infinite for an event that did not happen."""
+    """For each patient of one arm, the week of each event, or infinity if it did not happen.
+
+    `pole` is the mood state of the first recurrence.
+    """
 
     recurred: Array
     pole: Array
@@ -157,6 +160,6 @@ VALIDATION = Validation(
     method="Kinetics come from four supervised weeks at 900 mg, and odds ratios from arms held at "
     f"one level for {TRIAL_WEEKS} weeks. Usual care, and the lithium arm against placebo, follow "
     f"the guideline rule for {TRIAL_WEEKS} weeks; intoxication is over its first 52.",
-    findings=FITTED | SET_ASIDE,
+    findings=as_fitted(FITTED) | SET_ASIDE,
     simulate=simulate,
 )

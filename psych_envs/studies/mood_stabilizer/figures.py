@@ -20,7 +20,7 @@ def _mark_range(axes: Axes, target: Range) -> None:
 
 
 def training(episodes: pd.DataFrame, target: Range, end_episodes: int) -> Plot:
-    """Figure 1."""
+    """Figure 1: return, mood and time in range over training, and early against late returns."""
     figure, axes = panels(2, 2)
     first = episodes[episodes["seed"] == episodes["seed"].iloc[0]]
     for panel, column, title, label in (
@@ -32,8 +32,7 @@ def training(episodes: pd.DataFrame, target: Range, end_episodes: int) -> Plot:
         panel.scatter(x, y, s=5, color=GREY, alpha=0.35, lw=0, label="Episodes of one seed")
         smooth = episodes.assign(smooth=moving_average(episodes, column, WINDOW))
         seed_band(panel, smooth, "episode", "smooth", label=f"{WINDOW}-episode mean")
-        panel.set(xlabel="Training episode", ylabel=label)
-        panel.set_title(title)
+        panel.set(title=title, xlabel="Training episode", ylabel=label)
     _mark_range(axes[1], target)
     axes[2].yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=4)
@@ -56,7 +55,7 @@ def training(episodes: pd.DataFrame, target: Range, end_episodes: int) -> Plot:
 
 
 def cases(visits: pd.DataFrame, target: Range) -> Plot:
-    """Figure 2."""
+    """Figure 2: mood, dose and cumulative reward at each visit, with a row for each patient."""
     patients = visits.groupby("patient")
     figure, axes = panels(len(patients), 3, row_height=2.3, sharex=True, sharey="col")
     for row, (number, course) in enumerate(patients):
@@ -68,11 +67,9 @@ def cases(visits: pd.DataFrame, target: Range) -> Plot:
         mood.set_title(f"Patient {number}: depression {first['depression']:.2f}")
         dose.plot(course["step"], course["dose_mg"], "o-", ms=4)
         dose.axhline(first["optimal_dose_mg"], color=ORANGE, ls="-.", label="Hidden optimal dose")
-        dose.set_ylabel("Dose (mg)")
-        dose.set_title(f"Responsiveness {first['responsiveness']:.2f}")
+        dose.set(title=f"Responsiveness {first['responsiveness']:.2f}", ylabel="Dose (mg)")
         reward.plot(course["step"], course["reward"].fillna(0).cumsum(), "o-", ms=4)
-        reward.set_ylabel("Cumulative reward")
-        reward.set_title(f"Return {course['reward'].sum():.1f}")
+        reward.set(title=f"Return {course['reward'].sum():.1f}", ylabel="Cumulative reward")
     for panel in axes[-3:]:
         panel.set_xlabel("Visit")
     handles = [*axes[0].get_legend_handles_labels()[0], *axes[1].get_legend_handles_labels()[0]]
@@ -90,8 +87,7 @@ def _distributions(change: Axes, occupancy: Axes, patients: pd.DataFrame) -> Non
     change.hist(patients["mood_change"], bins=range(-70, 80, 10), color=SKY, rwidth=0.92)
     change.axvline(0, color=GREY, ls="--", label="No change")
     change.axvline(mean_change, color=BLUE, label=f"Mean {mean_change:+.1f}")
-    change.set(xlabel="Mood change (points)", ylabel="Patients")
-    change.set_title("Mood change")
+    change.set(title="Mood change", xlabel="Mood change (points)", ylabel="Patients")
 
     counts = patients["time_in_range"].value_counts()
     occupancy.bar(counts.index, counts, width=0.11, color=SKY)
@@ -105,7 +101,7 @@ def _distributions(change: Axes, occupancy: Axes, patients: pd.DataFrame) -> Non
 
 
 def population(patients: pd.DataFrame, target: Range) -> Plot:
-    """Figure 3."""
+    """Figure 3: the outcomes of the held-out patients under one agent."""
     figure, axes = panels(2, 3, row_height=3.3)
     _distributions(axes[0], axes[1], patients)
     moods, severity, doses, categories = axes[2:]
@@ -131,8 +127,7 @@ def population(patients: pd.DataFrame, target: Range) -> Plot:
     doses.fill_between(ends, 0.8 * ends, 1.2 * ends, color=GREEN, alpha=0.18, lw=0)
     doses.plot(ends, ends, color=GREY, ls="--", lw=1)
     doses.scatter(optimum, patients["last_dose_mg"], s=14, alpha=0.6, lw=0)
-    doses.set(xlabel="Optimal dose (mg)", ylabel="Last dose (mg)")
-    doses.set_title("Dose accuracy")
+    doses.set(title="Dose accuracy", xlabel="Optimal dose (mg)", ylabel="Last dose (mg)")
 
     shares = [(patients["category"] == name).mean() for name in CATEGORY_RANGES]
     names = [f"{name}\n{span}" for name, span in CATEGORY_RANGES.items()]

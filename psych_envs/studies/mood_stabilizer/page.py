@@ -10,7 +10,6 @@ from psych_envs.studies.mood_stabilizer import figures
 from psych_envs.studies.reproduction_page import reproduction_page
 
 _MEASURES = {
-    "patients": "Patients",
     "mood_change": "Mood change (points)",
     "time_in_range": "Time in range",
     "poor": "Poor",
@@ -22,7 +21,7 @@ _SHARES = ("time_in_range", "poor", *figures.CATEGORY_RANGES)
 
 
 def _over_seeds(title: str, table: pd.DataFrame, labels: dict[str, str]) -> Table:
-    keys = [key for key in labels if key in table and key != "patients"]
+    keys = [key for key in labels if key in table]
     rows = [
         [
             str(group).capitalize(),
@@ -51,24 +50,16 @@ def page(results: Results) -> Page:
         "The paper reports only directions, and not how far it moved the weights. Here the cost of "
         "side effects, or both bonuses for mood in range, are halved or doubled."
     )
+    curves = figures.training(tables["episodes"], target, data["end_episodes"])
+    performance = _over_seeds("Performance, by time in range", tables["categories"], categories)
+    subgroups = _over_seeds("Subgroups by severity", tables["subgroups"], _MEASURES)
+    population = figures.population(tables["population"], target)
+    weights = _over_seeds("", tables["weights"], _MEASURES)
     sections = [
-        Section(
-            "Training",
-            [training, figures.training(tables["episodes"], target, data["end_episodes"])],
-        ),
+        Section("Training", [training, curves]),
         Section("Four patients", [figures.cases(tables["cases"], target)]),
-        Section(
-            "The population",
-            [
-                figures.population(tables["population"], target),
-                _over_seeds("Performance, by time in range", tables["categories"], categories),
-                _over_seeds("Subgroups by severity", tables["subgroups"], _MEASURES),
-            ],
-        ),
-        Section(
-            "Sensitivity to the reward's weights",
-            [sensitivity, _over_seeds("", tables["weights"], _MEASURES)],
-        ),
+        Section("The population", [population, performance, subgroups]),
+        Section("Sensitivity to the reward's weights", [sensitivity, weights]),
     ]
     source = "After de Filippis and Al Foysal, doi 10.4236/oalib.1114925."
     return reproduction_page(data, "Mood stabilizer dosing, reproduced", source, sections)

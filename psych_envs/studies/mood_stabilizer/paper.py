@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from psych_envs.evaluation.policies import actor_for
-from psych_envs.evaluation.rollout import batches, play, trajectories
+from psych_envs.evaluation.rollout import batches, play
 from psych_envs.stats.agreement import Row
 from psych_envs.stats.repeats import by_scatter, direction, samples
 from psych_envs.studies.mood_stabilizer.fit import PAPER_PATIENTS, PUBLISHED
-from psych_envs.studies.study import Findings, Study, Trained
+from psych_envs.studies.study import Findings, Study, Trained, visits
 
 CATEGORIES = {"Poor": 0.0, "Fair": 0.3, "Good": 0.5, "Excellent": 0.7}
 """The least share of time in range of each of the paper's performance categories."""
@@ -22,19 +22,14 @@ BASELINES = ("random", "constant")
 UNLEARNT = "8,000 steps teach little about 256,000 states, so doses stay close to random ones."
 
 
-def _visits(study: Study, policy: Any, patients: int) -> pd.DataFrame:
-    actor = actor_for(policy, study.config)
-    return pd.DataFrame(trajectories(actor, study.config, patients))
-
-
 def _patients(study: Study, policy: Any) -> pd.DataFrame:
-    """One row a held-out patient: the outcomes, the category and how they were dosed."""
+    """One row for each held-out patient: the outcomes, the category and how they were dosed."""
     table = study.evaluate(policy).table
-    visits = _visits(study, policy, len(table)).query("step > 0").groupby("patient")
+    dosed = visits(policy, study.config, len(table)).query("step > 0").groupby("patient")
     category = pd.cut(
         table["time_in_range"], [*CATEGORIES.values(), np.inf], right=False, labels=[*CATEGORIES]
     )
-    doses = visits["dose_mg"].agg(mean_dose_mg="mean", dose_sd_mg="std", last_dose_mg="last")
+    doses = dosed["dose_mg"].agg(mean_dose_mg="mean", dose_sd_mg="std", last_dose_mg="last")
     return table.join(doses).assign(category=category, fair=category == "Fair")
 
 
@@ -138,8 +133,8 @@ def reproduce(study: Study) -> Findings:
         name: [table[table[f"in_{name}"]] for table in ours] for name in study.config.task.subgroups
     }
     by_category = [pd.get_dummies(table["category"]) for table in ours]
-    visits = _visits(study, study.agents[0].policy, max(CASES))
-    cases = visits[(visits["patient"] + 1).isin(CASES)].assign(patient=lambda t: t["patient"] + 1)
+    cases = visits(study.agents[0].policy, study.config, max(CASES))
+    cases["patient"] += 1  # The paper counts from 1.
     shown = ["patient", "step", "mood", "dose_mg", "optimal_dose_mg", "reward"]
     p = study.config.parameters
     return Findings(
@@ -151,7 +146,7 @@ def reproduce(study: Study) -> Findings:
             "unseen_share": np.mean([_unseen_share(study, agent) for agent in study.agents]),
         },
         tables={
-            "cases": cases[[*shown, "depression", "responsiveness"]],
+            "cases": cases[cases["patient"].isin(CASES)][[*shown, "depression", "responsiveness"]],
             "population": ours[0].head(PAPER_PATIENTS),
             "categories": _seed_means({"all": by_category}, [*CATEGORIES]),
             "subgroups": _seed_means(subgroups, ["mood_change", "time_in_range", "poor", "return"]),
