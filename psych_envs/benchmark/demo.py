@@ -26,12 +26,10 @@ def run_demo(folder: Path, on_progress: Callable[[float], None]) -> Results:
         raise InputError(f"{label} failed: {cause}")
     job = plan.jobs()[-1]
     config, run = configure(job.env, split="test"), folder / "runs" / job.path
-    courses = [
-        pd.DataFrame(trajectories(actor_for(policy, config), config, PATIENTS_SHOWN)).assign(
-            agent=name
-        )
-        for name, policy in ((job.name, load_policy(run)), ("guideline", "guideline"))
-    ]
+    courses = []
+    for name, policy in ((job.name, load_policy(run)), ("guideline", "guideline")):
+        visits = trajectories(actor_for(policy, config), config, PATIENTS_SHOWN)
+        courses.append(pd.DataFrame(visits).assign(agent=name))
     shown = {name: config.shown[name].label for name in config.task.info[:2]}
     data = results.data | {"run": run, "shown": shown, "step_unit": config.task.step_unit}
     table = pd.concat(courses)[["agent", "patient", "step", *shown]]

@@ -24,14 +24,11 @@ def execute(plan: Plan, jobs: list[Job], folder: Path) -> Finished:
     return _through_submitit(plan, jobs, *arguments)
 
 
-def _named(job: Job, folder: Path, import_paths: list[str]) -> tuple[Job, str | None]:
-    return job, run_job(job, folder, import_paths)
-
-
 def _in_parallel(jobs: list[Job], workers: int, folder: Path, import_paths: list[str]) -> Finished:
+    labelled = joblib.delayed(lambda job: (job, run_job(job, folder, import_paths)))
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")
-        yield from parallel(joblib.delayed(_named)(job, folder, import_paths) for job in jobs)
+        yield from parallel(map(labelled, jobs))
 
 
 def _on_processes(jobs: list[Job], workers: int, folder: Path, paths: list[str]) -> Finished:

@@ -46,10 +46,7 @@ class Entrant(Strict):
 
     @pydantic.model_validator(mode="after")
     def _has_one_source(self) -> "Entrant":
-        if (
-            sum(source is not None for source in (self.algo, self.sb3, self.train, self.policy))
-            != 1
-        ):
+        if [self.algo, self.sb3, self.train, self.policy].count(None) != 3:
             raise InputError(f"{self.name!r} needs exactly one of algo, sb3, train and policy")
         if not self.sb3 and {"steps", "n_envs"} & self.model_fields_set:
             raise InputError(f"{self.name!r}: steps and n_envs go under settings, except for sb3")
@@ -90,9 +87,8 @@ class Job(Strict):
     @property
     def path(self) -> Path:
         """Its own relative folder."""
-        return Path(
-            _slug(self.env), _slug(self.name), "all" if self.seed is None else str(self.seed)
-        )
+        seed = "all" if self.seed is None else str(self.seed)
+        return Path(_slug(self.env), _slug(self.name), seed)
 
 
 def _slug(name: str) -> str:

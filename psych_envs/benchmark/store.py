@@ -49,7 +49,7 @@ def run_path(job: Job, folder: Path) -> Path:
 
 
 def store_result(job: Job, folder: Path, result: JobResult) -> None:
-    """Mark the job as finished."""
+    """Store what the job found, which marks it as finished."""
     write_json(result_path(job, folder), FORMAT, VERSION, dict(result))
 
 
@@ -67,10 +67,8 @@ def stored_result(job: Job, folder: Path) -> JobResult | None:
 
 
 def _changed(job: Job, stored: JsonObject) -> set[str]:
-    theirs = Job.model_validate(stored).model_dump()
-    return {
-        key for key, value in job.model_dump().items() if to_json(value) != to_json(theirs[key])
-    }
+    ours, theirs = job.model_dump(), Job.model_validate(stored).model_dump()
+    return {key for key in ours if to_json(ours[key]) != to_json(theirs[key])}
 
 
 def refuse_other_settings(job: Job, folder: Path) -> None:
@@ -85,11 +83,7 @@ def set_aside_stale(jobs: list[Job], folder: Path) -> list[Job]:
     aside, stale = next(place for place in places if not place.exists()), []
     for job in jobs:
         result = stored_result(job, folder)
-        retrain = (
-            _started_otherwise(job, folder)
-            if result is None
-            else bool(_changed(job, result["job"]))
-        )
+        retrain = _changed(job, result["job"]) if result else _started_otherwise(job, folder)
         if retrain or (result and not unchanged(result["inputs"])):
             stale.append(job)
             for place in (run_path, result_path) if retrain else (result_path,):

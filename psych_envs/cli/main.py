@@ -1,56 +1,36 @@
 """The entry point. Command modules import heavy packages only when run, to keep help quick."""
 
 import gc
+import importlib
 import io
 import itertools
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
 from psych_envs import __version__
-from psych_envs.cli.commands import (
-    benchmark,
-    calibrate,
-    dataset,
-    demo,
-    describe,
-    evaluate,
-    explain,
-    ope,
-    recommend,
-    report,
-    reproduce,
-    train,
-    validate,
-)
-from psych_envs.cli.commands import list as listing
 from psych_envs.cli.options import importable_from_here
 from psych_envs.cli.status import STATUS
 from psych_envs.core.errors import InputError
 
 COMMANDS = {
-    "Get started": (demo, listing, describe),
-    "Train and compare agents": (train, evaluate, benchmark, report),
-    "Learn from logged data": (dataset, ope),
-    "Look at a policy's decisions": (explain, recommend),
-    "Check the environments against their sources": (reproduce, validate, calibrate),
+    "Get started": ("demo", "list", "describe"),
+    "Train and compare agents": ("train", "evaluate", "benchmark", "report"),
+    "Learn from logged data": ("dataset", "ope"),
+    "Look at a policy's decisions": ("explain", "recommend"),
+    "Check the environments against their sources": ("reproduce", "validate", "calibrate"),
 }
-"""Each command's module, under what a person wants to do."""
-
-
-def _name(module: ModuleType) -> str:
-    return module.__name__.rpartition(".")[2]
+"""The modules of `psych_envs.cli.commands`, grouped by what a person wants to do."""
 
 
 class _Grouped(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for heading, modules in COMMANDS.items():
+        for heading, names in COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(_name(m).ljust(9), m.command.__doc__) for m in modules])
+                formatter.write_dl([(name.ljust(9), self.commands[name].help) for name in names])
 
 
 def build_app() -> typer.Typer:
@@ -63,8 +43,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in itertools.chain(*COMMANDS.values()):
-        app.command(_name(module))(module.command)
+    for name in itertools.chain(*COMMANDS.values()):
+        app.command(name)(importlib.import_module(f"psych_envs.cli.commands.{name}").command)
     return app
 
 

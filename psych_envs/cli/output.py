@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from psych_envs.cli.status import STATUS
+from psych_envs.core.files import to_json
 from psych_envs.core.text import Table
 
 
 def show(as_json: bool, document: Any, blocks: Iterable[str | Table]) -> None:
     """Print `document` as JSON, or else the lines and tables of `blocks`."""
-    from psych_envs.core.files import to_json
-
     if as_json:
         print(to_json(document))
         return

@@ -37,6 +37,5 @@ def draw(folder: Path) -> Path:
     results = load_results(folder)
     if results.kind not in PAGES:
         raise unknown("kind of results", results.kind, PAGES)
-    return write_page(
-        folder, pkgutil.resolve_name(f"psych_envs.{PAGES[results.kind]}:page"), results
-    )
+    page = pkgutil.resolve_name(f"psych_envs.{PAGES[results.kind]}:page")
+    return write_page(folder, page, results)

@@ -7,6 +7,7 @@ with the same attribute names, so the class also serves as the type that mypy ch
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -94,35 +95,28 @@ def option(choices: tuple[str, ...], doc: str, source: str) -> Any:
     return Field("parameter", doc, choices=choices, whole=True, default=choices[0], source=source)
 
 
-def _declarer(role: Role, **defaults: Any) -> Callable[..., Any]:
-    def declare(*args: Any, **options: Any) -> Field:
-        return Field(role, *args, **(defaults | options))
-
-    return declare
-
-
-trait = _declarer("trait", chosen=True)
+trait: Callable[..., Any] = partial(Field, "trait", chosen=True)
 """Fixed for the episode by `admit`. Pass `hidden=True` if no clinician could know it."""
 
-measured = _declarer("measured")
+measured: Callable[..., Any] = partial(Field, "measured")
 """Read off the patient at each visit. The realism options blur, drop and delay these."""
 
-treatment = _declarer("treatment")
+treatment: Callable[..., Any] = partial(Field, "treatment")
 """Set by `prescribe` from the action, so always known exactly."""
 
-derived = _declarer("derived")
+derived: Callable[..., Any] = partial(Field, "derived")
 """Worked out by `chart` from what was measured and prescribed."""
 
-latent = _declarer("latent", hidden=True)
+latent: Callable[..., Any] = partial(Field, "latent", hidden=True)
 """Unseen state, and tallies for the outcomes."""
 
-reward = _declarer("reward")
+reward: Callable[..., Any] = partial(Field, "reward")
 """One signed, weighted term of the reward, set by `respond`. The reward is their sum."""
 
-normal = _declarer("normal")
+normal: Callable[..., Any] = partial(Field, "normal")
 """A standard normal draw, new each step."""
 
-uniform = _declarer("uniform")
+uniform: Callable[..., Any] = partial(Field, "uniform")
 """A uniform draw in (0, 1), new each step."""
 
 

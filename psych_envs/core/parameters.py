@@ -76,7 +76,4 @@ def record_type(declaration: type) -> np.dtype[Any]:
 
 def pack(parameters: object) -> Array:
     """Resolved parameters as an array of one record."""
-    packed = np.zeros(1, record_type(type(parameters)))
-    for name in declared(type(parameters)):
-        packed[name] = getattr(parameters, name)
-    return packed
+    return np.array([tuple(vars(parameters).values())], record_type(type(parameters)))

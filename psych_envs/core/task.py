@@ -1,7 +1,6 @@
 """The record that holds everything particular to one environment."""
 
 import functools
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -230,9 +229,3 @@ class Task:
     def noise_layout(self) -> Layout:
         """The noise record."""
         return Layout(self.noise)
-
-
-def load_task(location: str) -> Task:
-    """The task at "module:name"."""
-    task: Task = pkgutil.resolve_name(location)
-    return task

@@ -1,7 +1,8 @@
 """One validated choice of task, parameters and options, and the spaces that follow from it."""
 
+import pkgutil
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -11,7 +12,7 @@ from psych_envs.core.fields import Array, Field, declared, evaluate_bound
 from psych_envs.core.files import JsonObject, to_json
 from psych_envs.core.parameters import resolve
 from psych_envs.core.realism import Realism
-from psych_envs.core.task import Task, load_task
+from psych_envs.core.task import Task
 
 SPLITS = ("train", "validation", "test")
 OBSERVATIONS = ("paper", "history")
@@ -91,7 +92,7 @@ class Config:
         task: str,
         observation: str = "paper",
         split: str = "train",
-        cohort: Any = None,
+        cohort: int | list[Any] | tuple[Any, ...] | None = None,
         cohort_seed: int = 0,
         observe_mask: bool = False,
         **overrides: Any,
@@ -142,7 +143,7 @@ class Config:
     @property
     def task(self) -> Task:
         """The task; looked up, not stored, so that a `Config` pickles."""
-        return load_task(self.location)
+        return cast(Task, pkgutil.resolve_name(self.location))
 
     @property
     def world(self) -> list[Any]:
@@ -153,10 +154,7 @@ class Config:
     @property
     def cohort_size(self) -> int | None:
         """How many patients a fixed cohort has; None without one."""
-        size: int | None = (
-            len(self.cohort) if isinstance(self.cohort, list | tuple) else self.cohort
-        )
-        return size
+        return len(self.cohort) if isinstance(self.cohort, list | tuple) else self.cohort
 
     def patient_numbers(self, episodes: int) -> Array | None:
         """Whose episode each is, if a fixed cohort is taken in order and comes round again."""

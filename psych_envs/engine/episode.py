@@ -1,7 +1,6 @@
 """One patient's episode in compiled code: begin, advance, observe, with the realism options."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,17 +22,11 @@ def side_bits(key: Bits, use: int, counter: Any) -> Bits:
     return bits_at(bits_at(~key, use), counter)
 
 
-@dataclass(frozen=True)
-class Episode:
-    """Compiled functions of patient `i`. The arguments are the engine's arrays."""
+def specialise(task: Task, queue: int, build: Builder) -> tuple[Callable[..., Any], ...]:
+    """Compile `begin`, `advance` and `observe`, which act on patient `i` of the engine's arrays.
 
-    begin: Callable[..., None]
-    advance: Callable[..., float]
-    observe: Callable[..., None]
-
-
-def specialise(task: Task, queue: int, build: Builder) -> Episode:
-    """Fix the task and the length of the measurement queue (0: no realism) as constants."""
+    The task and the length of the measurement queue (0 without realism) become constants.
+    """
     layout, rules = task.layout, rules_of(task)
     admit, prescribe, chart = task.admit, task.prescribe, task.chart
     draw_noise, transition = rules.draw_noise, rules.transition
@@ -119,4 +112,4 @@ def specialise(task: Task, queue: int, build: Builder) -> Episode:
                 if setup.realism.missing_rate > 0:
                     info[len(shown) + len(terms) + j, i] = clinics[i].missing[j]
 
-    return Episode(begin, advance, observe)
+    return begin, advance, observe

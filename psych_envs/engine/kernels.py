@@ -55,8 +55,7 @@ def _next_in_cohort(slot: Any, cohort: Array) -> Any:
 def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     """The task's kernels by name. Each compiles on first use."""
     build = Builder(task.record_types, queue)
-    episode = specialise(task, queue, build)
-    begin, advance, observe = episode.begin, episode.advance, episode.observe
+    begin, advance, observe = specialise(task, queue, build)
     valid = _box_is_valid if task.continuous else _discrete_is_valid
     load = _load_box if task.continuous else _load_discrete
     rule, continuous, dimensions = task.guideline, task.continuous, len(task.actions)

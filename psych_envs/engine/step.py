@@ -2,16 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from psych_envs.core.compile import Builder
 from psych_envs.core.noise import Bits, bits_at, to_normal, to_uniform
 from psych_envs.core.task import Task
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """Functions that only compiled code calls.
 
     Attributes:

@@ -45,10 +45,6 @@ class Actor:
     start: Callable[[Engine], Act]
     start_overruled: Callable[[Engine, Choose], Act] | None = None
 
-    def advising(self, engine: Engine, choose: Choose) -> Act:
-        """The function that gives a new batch's advice, where `choose` decides what is done."""
-        return self.start_overruled(engine, choose) if self.start_overruled else self.start(engine)
-
 
 def _start_random(engine: Engine) -> Act:
     size = len(engine.config.task.actions)

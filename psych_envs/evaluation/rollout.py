@@ -1,6 +1,6 @@
 """Playing a policy on a numbered stream of patients, a batch at a time."""
 
-from collections import defaultdict
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -115,29 +115,16 @@ def trajectories(
     task, parts = config.task, []
     names = [f"action_{name}" for name in task.actions] if task.continuous else ["action"]
     for done, engine, obs in batches(config, patients, seed, patient):
-        visits: dict[str, list[Array]] = defaultdict(list)
         nothing = np.full((engine.size, len(names)), np.nan)
-        _note(visits, engine, done, np.ones(engine.size, bool), names, nothing, nothing[:, 0])
-        for step in play(engine, obs, actor):
-            _note(visits, engine, done, step.active, names, step.actions, step.rewards)
-        part = {name: np.concatenate(values) for name, values in visits.items()}
-        order = np.argsort(part["patient"], kind="stable")
-        parts.append({name: values[order] for name, values in part.items()})
-    return _joined(parts)
-
-
-def _note(
-    visits: dict[str, list[Array]],
-    engine: Engine,
-    offset: int,
-    active: Array,
-    action_names: list[str],
-    actions: Array,
-    rewards: Array,
-) -> None:
-    layout = engine.config.task.layout
-    taken = np.reshape(actions, (engine.size, -1))[active].T
-    row = {"patient": offset + np.flatnonzero(active), "reward": rewards[active]}
-    row |= dict(zip(action_names, taken, strict=True))
-    for name, values in (row | layout.table(engine.state[active], layout.columns)).items():
-        visits[name].append(values)
+        first_visit = (engine.ongoing, nothing, nothing[:, 0])
+        later = ((step.active, step.actions, step.rewards) for step in play(engine, obs, actor))
+        for active, actions, rewards in itertools.chain([first_visit], later):
+            taken = np.reshape(actions, (engine.size, -1))[active].T
+            parts.append(
+                {"patient": done + np.flatnonzero(active), "reward": rewards[active]}
+                | dict(zip(names, taken, strict=True))
+                | task.layout.table(engine.state[active], task.layout.columns)
+            )
+    visits = _joined(parts)
+    order = np.argsort(visits["patient"], kind="stable")
+    return {name: values[order] for name, values in visits.items()}

@@ -69,24 +69,18 @@ def measures(task: Task) -> dict[str, Measure]:
 def summary_blocks(result: JsonObject, task: Task) -> list[str | Table]:
     """What `psych-envs evaluate` prints."""
     against = result.get("against")
-    header = [
-        "",
-        "Mean (95% interval)",
-        *([f"Difference from {against['policy']}"] if against else []),
-    ]
+    header = ["", "Mean (95% interval)"]
+    if against:
+        header.append(f"Difference from {against['policy']}")
 
     def row(label: str, own: Any, difference: Any, share: bool = False) -> list[str]:
         paired = [estimate_text(difference, share) if difference else ""] if against else []
         return [label, estimate_text(own, share), *paired]
 
     def outcomes(safety: bool) -> list[list[str]]:
+        own, gaps = result["outcomes"], against["outcomes"] if against else {}
         return [
-            row(
-                shown["label"],
-                result["outcomes"][name],
-                against and against["outcomes"][name],
-                shown["share"],
-            )
+            row(shown["label"], own[name], gaps.get(name), shown["share"])
             for name, shown in measures(task).items()
             if shown["harm"] == safety
         ]

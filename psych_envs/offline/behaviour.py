@@ -64,7 +64,8 @@ class Behaviour:
 
     def advisor(self, engine: Engine, choose: Choose) -> Act:
         """The policy without exploration, for a new batch in which `choose` has the last word."""
-        act, task = self._policy.advising(engine, choose), self.config.task
+        overruled, task = self._policy.start_overruled, self.config.task
+        act = overruled(engine, choose) if overruled else self._policy.start(engine)
 
         def advise(obs: Array) -> Array:
             # A copy, since a policy that scales its input in place would spoil the record.
@@ -92,9 +93,8 @@ class Behaviour:
     def episodes(self, engine: Engine, obs: Array) -> Columns:
         """Play a batch that has just been reset, and give each action's two probabilities."""
         columns, high = self._play(engine, obs)
-        chance = functools.partial(
-            self.noise.probability, columns["actions"], columns.pop("advice")
-        )
+        advice = columns.pop("advice")
+        chance = functools.partial(self.noise.probability, columns["actions"], advice)
         true = observed = chance(high)
         if self.trait:
             belief = self._chance_of_high(_evidence(columns))
@@ -146,11 +146,8 @@ def _evidence(columns: Columns) -> Array:
 def _logistic_fit(observations: Array, labels: Array) -> Callable[[Array], Array]:
     """Ridge logistic regression by Newton's method."""
     features = Features(observations)
-    rows, weights, ridge = (
-        features(observations),
-        np.zeros(features.size),
-        3 * np.eye(features.size),
-    )
+    rows = features(observations)
+    weights, ridge = np.zeros(features.size), 3 * np.eye(features.size)
     for _ in range(8):
         fitted = expit(rows @ weights)
         scaled = rows * np.sqrt(fitted * (1 - fitted))[:, None]

@@ -56,6 +56,5 @@ def record(
         "timeouts": flat(truncated),
     }
     shown = np.concatenate(info, axis=1, dtype=np.float32).take(order, axis=1)
-    return columns | {
-        f"info_{key}": row for key, row in zip(engine.config.shown, shown, strict=True)
-    }
+    keys = (f"info_{key}" for key in engine.config.shown)
+    return columns | dict(zip(keys, shown, strict=True))

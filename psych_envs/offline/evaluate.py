@@ -1,7 +1,7 @@
 """Estimating a policy's value from a dataset, and checking that against the simulator."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from os import PathLike
 from typing import Any, SupportsFloat
@@ -62,7 +62,9 @@ def evaluate_offline(
     target = Behaviour(policy, config, exploration)
     logged = logged_for(target, dataset, propensities)
     estimates, withheld = built_in_estimates(logged, target, header)
-    warnings = [*dict.fromkeys(withheld.values()), *_warnings(header, propensities)]
+    warnings = list(dict.fromkeys(withheld.values()))
+    if propensities == "observed":
+        warnings += _propensity_warnings(header)
     if header["trait"] and "fitted_q" in estimates.keys() - withheld:
         warnings.append(f"The actions depended on {header['trait']}, which fitted Q cannot see.")
     if estimators and withheld:
@@ -143,12 +145,12 @@ def _as_estimate(name: str, answer: Any) -> Estimate:
     return Estimate(float(mean), given.get("low"), given.get("high"))
 
 
-def _warnings(header: Header, propensities: str) -> list[str]:
-    faults = {
-        f"The actions depended on {header['trait']}, which these propensities leave out.": (
-            header["trait"]
-        ),
-        "These propensities are conditional on the oracle's choice, so they still hold what it "
-        "knew of the hidden traits.": _follows_oracle(header["policy"], header["exploration"]),
-    }
-    return [text for text, applies in faults.items() if applies and propensities == "observed"]
+def _propensity_warnings(header: Header) -> Iterator[str]:
+    """What the observed propensities of this dataset miss, or hold that they should not."""
+    if header["trait"]:
+        yield f"The actions depended on {header['trait']}, which these propensities leave out."
+    if _follows_oracle(header["policy"], header["exploration"]):
+        yield (
+            "These propensities are conditional on the oracle's choice, so they still hold what it "
+            "knew of the hidden traits."
+        )

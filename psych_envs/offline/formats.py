@@ -27,12 +27,10 @@ class Format:
     """One way of storing a dataset. As it stands, it stages chunks of arrays.
 
     Attributes:
-        name: For messages.
         tabular: Its content is a DataFrame, not a dict of arrays.
         share_of_work_in_chunks: For the progress bar; the rest is `join`.
     """
 
-    name: str
     tabular = False
     share_of_work_in_chunks = 0.6
 
@@ -68,8 +66,6 @@ def reporting(parts: list[Path], on_progress: Progress) -> Iterator[Path]:
 class Npz(Format):
     """NumPy's archive of arrays. It needs no pickle."""
 
-    name = "npz"
-
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
         """Stream each array's chunks behind a header for their total length."""
         with np.load(parts[0]) as first:
@@ -100,7 +96,6 @@ class Npz(Format):
 class Csv(Format):
     """Text. CSV has no place for a header, so that goes in `NAME.csv.json`."""
 
-    name = "csv"
     tabular = True
     share_of_work_in_chunks = 0.98
 
@@ -110,9 +105,7 @@ class Csv(Format):
 
     def stage(self, content: "pd.DataFrame", part: Path) -> None:
         """Format the text now, since that is the slow part and should survive an interruption."""
-        texts = {
-            name: _as_text(column) for name, column in content.select_dtypes("floating").items()
-        }
+        texts = {name: _as_text(x) for name, x in content.select_dtypes("floating").items()}
         content.assign(**texts).to_csv(part, index=False, lineterminator="\n")
 
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
@@ -153,7 +146,6 @@ def _as_text(column: "pd.Series") -> "pd.Series":
 class Parquet(Format):
     """A compressed table with a row group for each chunk."""
 
-    name = "parquet"
     tabular = True
     share_of_work_in_chunks = 0.4
 
@@ -171,9 +163,7 @@ class Parquet(Format):
         """Encode the chunks, with the header in the schema's metadata."""
         schema = self._staged(parts[0]).schema.with_metadata({HEADER_KEY: to_json(header)})
         # Dictionaries cost most of the time and save nothing on measurements.
-        repeating = [
-            field.name for field in schema if not self._arrow.types.is_floating(field.type)
-        ]
+        repeating = [x.name for x in schema if not self._arrow.types.is_floating(x.type)]
         with self._parquet.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
             for part in reporting(parts, on_progress):
                 writer.write_table(self._staged(part))

@@ -51,7 +51,6 @@ def root_and_id(path: Path) -> tuple[Path, str]:
 class Minari(Format):
     """Episodes with their seeds, the environment's spec and reference scores."""
 
-    name = "minari"
     share_of_work_in_chunks = 0.02
 
     def __init__(self, path: Path) -> None:
@@ -91,9 +90,8 @@ class Minari(Format):
         }
         if config.task.oracle is not None:
             for key, name in (("ref_min_score", "constant"), ("ref_max_score", "oracle")):
-                metadata[key] = baseline_columns(name, held_out, REFERENCE_PATIENTS, 0)[
-                    "return"
-                ].mean()
+                reference = baseline_columns(name, held_out, REFERENCE_PATIENTS, 0)
+                metadata[key] = reference["return"].mean()
             metadata["num_episodes_average_score"] = REFERENCE_PATIENTS
         path.mkdir()
         data = path.absolute() / "data"  # Minari cannot measure a folder with a relative path.

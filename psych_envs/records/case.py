@@ -44,7 +44,7 @@ class Case:
         return in_words([*(alert for alert, _ in self._held), *raised])
 
     def _row(self, visit: Visits) -> Row:
-        return {name: float(visit.values.get(name, [np.nan])[0]) for name in self._names}
+        return {name: float(visit.column(name)[0]) for name in self._names}
 
     def _answers(self, row: Row, alert: Alert, faulty: Row) -> bool:
         """Whether a sound visit corrects or follows a faulty one, with a value for its flag."""

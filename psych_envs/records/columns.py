@@ -155,6 +155,10 @@ class Visits:
     spellings: Mapping[int, list[str]] | None = None
     doubtful: Array | None = None
 
+    def column(self, name: str) -> Array:
+        """One value a record; all NaN for a column that was not given."""
+        return self.values[name] if name in self.values else np.full(len(self.owners), np.nan)
+
     def batches(self, size: int) -> Iterator["Visits"]:
         """The records of `size` patients at a time, in the order of `patients`."""
         order = np.argsort(self.owners, kind="stable")

@@ -54,8 +54,7 @@ def replay(
     """
     clocks = [name for name in (DATE, STEP) if name in visits.values]
     order = np.lexsort((*(visits.values[name] for name in reversed(clocks)), visits.owners))
-    blank = np.full(len(order), np.nan)
-    values = {name: visits.values.get(name, blank)[order] for name in keeper.columns}
+    values = {name: visits.column(name)[order] for name in keeper.columns}
     owners, size = visits.owners[order], len(visits.patients)
     counts = np.bincount(owners, minlength=size)
     starts = counts.cumsum() - counts
@@ -95,9 +94,8 @@ def replay(
         refuse(record, f"the policy was trained on the first {keeper.config.steps} visits only")
 
     charts = earlier.charts.copy() if earlier else np.zeros((size, len(keeper.place)))
-    course = (
-        np.zeros((len(order), len(keeper.config.observed)), np.float32) if with_course else None
-    )
+    width = len(keeper.config.observed)
+    course = np.zeros((len(order), width), np.float32) if with_course else None
     aged = earlier.days_since_age.copy() if earlier else np.zeros(size)
     age, tests = keeper.task.records.age, keeper.task.records.tests
     repeated = {name: np.zeros(size, bool) for name in tests}

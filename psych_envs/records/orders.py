@@ -17,8 +17,7 @@ MISDATED = (
 
 def clocks_of(visits: Visits) -> Array:
     """Each record's date, and its step."""
-    blank = np.full(len(visits.owners), np.nan)
-    return np.array([visits.values.get(name, blank) for name in (DATE, STEP)])
+    return np.array([visits.column(DATE), visits.column(STEP)])
 
 
 def _untimed(visits: Visits) -> Array:

@@ -18,8 +18,8 @@ def verdicts(
 
     The records are taken in `order`, which keeps each patient's together.
     """
-    owners, blank = visits.owners[order], np.full(len(visits.owners), np.nan)
-    values = {name: visits.values.get(name, blank)[order] for name in keeper.columns}
+    owners = visits.owners[order]
+    values = {name: visits.column(name)[order] for name in keeper.columns}
     read = functools.cache(functools.partial(_reading, keeper, owners, values))
     for flag in keeper.task.flags:
         with np.errstate(all="ignore"):  # A record may hold a blank, a zero or any other number.

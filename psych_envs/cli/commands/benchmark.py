@@ -39,10 +39,7 @@ def command(
     shown = [tables.standings_table(data, env) for env in data["outcomes"]]
     shown += [tables.overall_table(data), tables.failures_table(data)]
     blocks = [table for table in shown if table.rows]
-    show(
-        as_json,
-        data | {"report": report},
-        [*blocks, "", *tables.provenance(data), f"Report: {report}"],
-    )
+    closing = ["", *tables.provenance(data), f"Report: {report}"]
+    show(as_json, data | {"report": report}, [*blocks, *closing])
     if data["failures"]:
         raise typer.Exit(1)

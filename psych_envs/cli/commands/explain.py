@@ -53,31 +53,24 @@ def command(
     from psych_envs.records.flags import errors_led_by
     from psych_envs.records.listing import urgent_lines
     from psych_envs.records.recommender import Recommender
+    from psych_envs.report.results import Results
 
     recommender = Recommender(load_policy(run), seed=seed)
     answers = answers_for(recommender, file, date_order, encoding) if file else []
-    advice = None
+    subject, advice = recommender.subject, None
     with errors_led_by(answers):
         if file:
             answer, obs = _last_visit(answers, patient)
             about = f"the last visit of patient {answer.patient}"
             advice = answer.document()
         else:
-            obs, about = simulated_visit(recommender.subject, int(patient or 0), step)
-        found = study(
-            recommender.subject,
-            obs,
-            about,
-            _number(action, recommender.subject.task.actions),
-            fields,
-        )
+            obs, about = simulated_visit(subject, int(patient or 0), step)
+        found = study(subject, obs, about, _number(action, subject.task.actions), fields)
     found["recommendation"] = advice
     blocks: list[str | Table] = [*urgent_lines(answers), text.headline(found)]
     blocks += text.ratings_table(found)
     blocks += [*map(text.lime_table, found["lime"]), text.importance_table(found), ""]
     if out:
-        from psych_envs.report.results import Results
-
         blocks.append(f"Report: {publish(out, Results('explanation', found))}")
     else:
         blocks.append("Add --out DIR for the figures and the map of the policy.")

@@ -58,17 +58,6 @@ def _continuous(row: Array) -> Any:
 
 
 @compiled
-def _write_discrete(plan: Array, step: int, action: Any) -> None:
-    plan[step, 0] = action
-
-
-@compiled
-def _write_continuous(plan: Array, step: int, action: Any) -> None:
-    for j in range(len(action)):
-        plan[step, j] = action[j]
-
-
-@compiled
 def _copy_plan(source: Array, target: Array, first: int, end: int) -> None:
     for step in range(first, end):
         for j in range(source.shape[1]):
@@ -79,9 +68,8 @@ def _copy_plan(source: Array, target: Array, first: int, end: int) -> None:
 def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
     """The task's `usual_care` and `anneal`."""
     build = Builder(task.record_types)
-    step_from, guideline = stepper(task), task.guideline
+    step_from, guideline, continuous = stepper(task), task.guideline, task.continuous
     read = _continuous if task.continuous else _discrete
-    write = _write_continuous if task.continuous else _write_discrete
     low, high = (-1.0, 1.0) if task.continuous else (0.0, len(task.actions) - 1.0)
 
     @build.inner
@@ -128,7 +116,12 @@ def search_kernels(task: Task) -> dict[str, Callable[..., Any]]:
             copy_state(state[i], course.states[0, 0])
             for step in range(plans.shape[1]):
                 s, after = course.states[step, 0], course.states[step + 1, 0]
-                write(plans[i], step, guideline(s, p))
+                action = guideline(s, p)
+                if continuous:
+                    for j in range(plans.shape[2]):
+                        plans[i, step, j] = action[j]
+                else:
+                    plans[i, step, 0] = action
                 step_from(s, after, p, read(plans[i, step]), model.paths, step * scenarios)
 
     # fmt: off
