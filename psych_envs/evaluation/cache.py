@@ -24,7 +24,7 @@ def cache_folder() -> Path:
 
 
 @functools.cache
-def package_digest(parts: tuple[str, ...] = ("core", "envs", "evaluation")) -> str:
+def package_digest(parts: tuple[str, ...] = ("core", "engine", "envs", "evaluation")) -> str:
     """A digest of our own sources; by default, of those that decide the baselines' results."""
     folders = (Path(str(resources.files(f"psych_envs.{part}"))) for part in parts)
     sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]

@@ -66,6 +66,14 @@ def test_two_processes_compile_at_once_and_an_edit_is_never_served_stale(install
     assert output(python(FIRST_REWARD, here)) == "-0.4"
 
 
+def test_an_edit_to_the_engine_outdates_stored_baselines(installed_copy):
+    code = "from psych_envs.evaluation.cache import package_digest; print(package_digest())"
+    before = output(python(code, installed_copy.parent))
+    step = installed_copy / "engine" / "step.py"
+    step.write_text(step.read_text().replace("total = 0.0", "total = 1.0"))
+    assert output(python(code, installed_copy.parent)) != before
+
+
 def test_a_changed_task_and_the_built_in_one_never_share_machine_code(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import dataclasses, psych_envs\n"
