@@ -69,6 +69,8 @@ def test_identical_episodes_are_said_to_be_so(cli):
         ("train Circadian-v0 --algo dqn", "--algo ppo"),
         (f"train {MOOD} --set split=test", "held out"),
         (f"train {MOOD} --set gamma=0.9", "agent.gamma=0.9"),
+        (f"train {MOOD} --set environment=3", "environment cannot be both 3"),
+        (f"train {MOOD} --set agent=3 --set agent.gamma=0.9", "agent cannot be both 3"),
         ("train missing.toml", "missing.toml"),
         ("report .", "results.json is missing"),
         ("frobnicate", "frobnicate"),

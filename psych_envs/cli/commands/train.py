@@ -32,8 +32,12 @@ def command(
     """Train an agent, with tuned settings unless a launch file gives others."""
     from psych_envs.agents.launch import Launch, read_launch, tuned_launch
 
+    given = keywords(settings)
+    for table in ("environment", *(key.partition(".")[0] for key in given if "." in key)):
+        if not isinstance(given.get(table, {}), dict):
+            raise InputError(f"{table} cannot be both {given[table]!r} and a table of settings")
     changes: dict[str, Any] = {}
-    for key, value in keywords(settings).items():
+    for key, value in given.items():
         table, dot, name = key.partition(".")
         if dot:
             changes.setdefault(table, {})[name] = value
