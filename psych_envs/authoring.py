@@ -1,4 +1,4 @@
-"""All that a new task is declared with, in one import."""
+"""Everything needed to declare a new task, in one import."""
 
 from psych_envs.catalog import register
 from psych_envs.core.compile import clip, compiled

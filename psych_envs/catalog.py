@@ -33,12 +33,12 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def register(env_id: str, task: str, **kwargs: Any) -> None:
-    """Give a task an id that Gymnasium and every tool here accept.
+    """Register a task under an id, for `gym.make` and for every command of this package.
 
     Args:
-        env_id: Such as "MyTask-v0".
-        task: Where the `Task` is, as "module:name".
-        kwargs: Keywords that the id fixes; plain JSON values.
+        env_id: The new id, such as "MyTask-v0".
+        task: Where to import the `Task` from, as "module:name".
+        kwargs: Keywords of `gym.make` that this id sets. They must be plain JSON values.
     """
     # Our own envs come without Gymnasium's wrappers: they make the same checks themselves, and a
     # wrapper would silently accept `env.horizon = 12`. A new task gains from the checker.

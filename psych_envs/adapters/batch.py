@@ -11,7 +11,7 @@ from psych_envs.engine.config import Config
 
 
 class Batch(FixedSettings):
-    """Answers for each env of a batch, though there are no separate env objects."""
+    """Gives each env's attributes and method results, though a batch has no separate envs."""
 
     config: Config
     engine: Engine
@@ -19,7 +19,7 @@ class Batch(FixedSettings):
     _log: VisitLog | None
 
     def guideline_action(self) -> Array:
-        """What the rule of usual care would do now for each patient."""
+        """The action that the guideline policy would take now for each patient."""
         return self.engine.guideline_actions()
 
     def reveal(self) -> dict[str, Array]:

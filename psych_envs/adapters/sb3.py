@@ -20,7 +20,7 @@ from psych_envs.engine.config import Config
 
 
 class PsychVecEnv(Batch, VecEnv):
-    """`n_envs` patients in one compiled loop. It reports episodes itself: add no `VecMonitor`.
+    """A `VecEnv` in one compiled loop. It reports episodes itself, so it needs no `VecMonitor`.
 
     Attributes:
         on_episodes: If set, called after each step that ends episodes with the final state
@@ -43,13 +43,13 @@ class PsychVecEnv(Batch, VecEnv):
         self._actions: Any = None
 
     def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
-        """Seed the next `reset`: an integer is spread, and a list gives each env its own."""
+        """Seed the next `reset`, from one integer or from a list with a seed for each env."""
         listed = isinstance(seed, list | tuple | np.ndarray)
         self._seeds = list(seed if listed else spread_seed(seed, self.num_envs).tolist())  # type: ignore[arg-type]
         return self._seeds
 
     def __getstate__(self) -> dict[str, Any]:
-        """The episodes so far."""
+        """The state to copy or pickle, without the machine code or the callback."""
         return without_functions(self) | {"on_episodes": None}
 
     def _dicts(self, info: Array) -> list[dict[str, Any]]:
@@ -141,15 +141,15 @@ def make_sb3_vec(
     info: bool = True,
     **kwargs: Any,
 ) -> PsychVecEnv:
-    """A native `VecEnv` for Stable-Baselines3.
+    """Make a Stable-Baselines3 `VecEnv` that steps all its patients in one compiled loop.
 
     Args:
-        env_id: A registered id.
+        env_id: The id of a registered environment, such as "MoodStabilizer-v0".
         n_envs: How many patients are treated at once.
-        seed: One integer, or a list with each env's own.
+        seed: The random seed of the first reset, or a list with a seed for each env.
         render_mode: "rgb_array" to use SB3's video recorder.
-        info: False keeps only the keys that SB3 needs, which is faster.
-        kwargs: As for `gym.make`.
+        info: If False, `info` holds only the keys that SB3 needs, which is faster.
+        kwargs: Keywords of `gym.make`, such as `horizon=12`.
     """
     venv = PsychVecEnv(configure(env_id, **kwargs), n_envs, render_mode, info)
     if seed is not None:

@@ -24,7 +24,7 @@ from psych_envs.engine.memory import TERMINATED, TRUNCATED, UNSTARTED
 
 
 class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
-    """One patient at a time.
+    """A Gymnasium environment that treats one patient at a time.
 
     Args:
         render_mode: "ansi" for a table of the episode so far, "rgb_array" for a chart.
@@ -116,7 +116,7 @@ class PsychEnv(FixedSettings, gymnasium.Env[Array, Any]):
         return {name: float(values[0]) for name, values in reveal(self.engine).items()}
 
     def guideline_action(self) -> Any:
-        """What the rule of usual care would do now."""
+        """The action that the guideline policy would take now."""
         return self.engine.guideline_actions()[0]
 
     def render(self) -> Any:

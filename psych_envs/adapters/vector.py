@@ -20,10 +20,10 @@ from psych_envs.engine.memory import TRUNCATED
 
 
 class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
-    """`num_envs` patients in one compiled loop.
+    """A Gymnasium vector environment that steps all its patients in one compiled loop.
 
     Args:
-        num_envs: How many.
+        num_envs: How many patients are treated at once.
         autoreset_mode: Gymnasium's enum or its value: "NextStep", "SameStep" or "Disabled".
         render_mode: "ansi" or "rgb_array".
         max_episode_steps: Also truncate after this many steps, as `gym.make` would.
@@ -72,7 +72,7 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         return one if is_spread else tuple(each.tolist())
 
     def __getstate__(self) -> dict[str, Any]:
-        """The episodes so far."""
+        """The state to copy or pickle, without the machine code."""
         return without_functions(self)
 
     def _infos(self, info: Array, mask: Array | None) -> dict[str, Any]:
@@ -92,8 +92,9 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         """Admit new patients.
 
         Args:
-            seed: One integer, spread into unrelated seeds, or a list with each env's own.
-            options: "reset_mask" picks the envs; "patient" is a dict of traits, or one an env.
+            seed: One integer, from which a seed is derived for each env, or a list of their seeds.
+            options: "reset_mask" picks the envs to reset. "patient" is a dict of traits for all
+                of them, or a list with a dict for each env.
         """
         given = checked_options(options, ("patient", "reset_mask"))
         mask = given.get("reset_mask")

@@ -23,7 +23,7 @@ class Entrant(Strict):
     """One row of the leaderboard. Give exactly one of `algo`, `sb3`, `train` and `policy`.
 
     Attributes:
-        name: For the tables.
+        name: What the tables call it.
         algo: One of our learners, with its tuned settings and `settings` on top.
         sb3: "module:Class" of an SB3 or sb3-contrib learner; `settings` go to the class.
         train: "module:function"; `function(env_id, seed, **settings)` returns a policy.
@@ -31,7 +31,7 @@ class Entrant(Strict):
         envs: Where it competes; by default wherever it fits.
         steps: For `sb3`, transitions to train on.
         n_envs: For `sb3`, patients treated at once.
-        settings: See above.
+        settings: Passed to the learner or function that `algo`, `sb3` or `train` names.
     """
 
     name: str = Field(min_length=1, max_length=80)
@@ -81,12 +81,12 @@ class Job(Strict):
 
     @property
     def label(self) -> str:
-        """For messages."""
+        """The job in words, for messages."""
         return f"{self.name} on {self.env}" + ("" if self.seed is None else f", seed {self.seed}")
 
     @property
     def path(self) -> Path:
-        """Its own relative folder."""
+        """The folder of this job, relative to those of all jobs."""
         seed = "all" if self.seed is None else str(self.seed)
         return Path(_slug(self.env), _slug(self.name), seed)
 
@@ -96,15 +96,15 @@ def _slug(name: str) -> str:
 
 
 class Plan(Strict):
-    """A benchmark.
+    """A benchmark, as its TOML file describes it.
 
     Attributes:
-        title: For the page.
+        title: The title of the report.
         envs: Registered ids, or "module:id".
         environment: Keywords of `gym.make` for all of them. Every policy is tested under these.
         seeds: Training seeds.
         patients: Held-out patients for each environment.
-        patient_seed: Names them.
+        patient_seed: The random seed of those patients.
         levels: Realism levels at which every policy is also evaluated, without retraining.
         agents: The entrants. The four baselines always take part.
         executor: "joblib" for local processes; "slurm" or "submitit-local" through submitit.

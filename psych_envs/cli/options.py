@@ -13,7 +13,7 @@ from psych_envs.core.errors import InputError
 
 Env = Annotated[str, typer.Argument(metavar="ENV", help="An id from `psych-envs list`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Seed = Annotated[int, typer.Option(help="Names the patients and their luck.")]
+Seed = Annotated[int, typer.Option(help="The random seed of the patients and their noise.")]
 Out = Annotated[Path, typer.Option(help="A folder that does not exist yet.")]
 Set = Annotated[
     list[str] | None,

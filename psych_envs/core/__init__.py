@@ -1,1 +1,1 @@
-"""What a task's author declares with, and the errors, files and text that all else shares."""
+"""The building blocks of a task, and the errors, files and text that other packages share."""

@@ -28,7 +28,7 @@ _UNCACHED = itertools.count()
 
 
 def compiled(function: F) -> F:
-    """Let kernels call `function`, inlined. It stays plain Python elsewhere; it cannot allocate."""
+    """Let compiled code call `function`, which must not allocate. Python can still call it too."""
     return _registered(function, inline=True)
 
 
@@ -46,7 +46,7 @@ def _registered(function: F, inline: bool) -> F:
 
 @compiled
 def clip(value: float, low: float, high: float) -> float:
-    """`value` held to [low, high]."""
+    """Return `value`, limited to the range from `low` to `high`."""
     return min(max(value, low), high)
 
 

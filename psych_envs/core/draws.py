@@ -35,19 +35,19 @@ def unless_chosen(chosen: float, drawn: float) -> float:
 
 @compiled
 def draw_uniform(draws: Draws, low: float, high: float) -> float:
-    """Uniform in (low, high)."""
+    """Draw from the uniform distribution between `low` and `high`."""
     return low + (high - low) * to_uniform(_next_bits(draws))
 
 
 @compiled
 def draw_normal(draws: Draws, mean: float, sd: float) -> float:
-    """Normal."""
+    """Draw from the normal distribution with this mean and standard deviation."""
     return mean + sd * to_normal(_next_bits(draws))
 
 
 @compiled_apart
 def draw_truncated_normal(draws: Draws, mean: float, sd: float, low: float, high: float) -> float:
-    """Normal restricted to [low, high], which must hold the mean."""
+    """Draw from a normal distribution restricted to [low, high], which must contain the mean."""
     while True:
         if high - low > sd:
             value = draw_normal(draws, mean, sd)
@@ -84,7 +84,7 @@ def _second_least(draws: Draws, uniforms: int) -> float:
 
 @compiled_apart
 def draw_beta(draws: Draws, a: float, b: float) -> float:
-    """Beta(a, b); keep both at 0.1 or more."""
+    """Draw from the beta distribution. Both `a` and `b` should be at least 0.1."""
     larger = max(a, b)
     if min(a, b) == 2 and larger <= 12 and larger == int(larger):
         # Beta(2, k) is the second least of k + 1 uniforms, which needs no rejection or logarithm.
@@ -96,7 +96,7 @@ def draw_beta(draws: Draws, a: float, b: float) -> float:
 
 @compiled
 def draw_category(draws: Draws, shares: Array) -> float:
-    """An index, with probability in proportion to `shares`."""
+    """Draw an index into `shares`, with a probability proportional to that entry."""
     total = 0.0
     for index in range(len(shares)):
         total += shares[index]

@@ -35,7 +35,7 @@ class Field:
     """One named quantity.
 
     Attributes:
-        role: What sets it and who can see it; see the function of the same name.
+        role: What sets it and who can see it, as the function of the same name describes.
         doc: Its clinical name, short enough for an axis label.
         unit: Its unit; empty for a pure number.
         low: Least value.
@@ -85,43 +85,47 @@ def evaluate_bound(bound: Bound, parameters: Any) -> float:
 
 
 def parameter(default: Any, doc: str, unit: str, low: Bound, high: Bound, source: str) -> Any:
-    """A constant of the model: a float, an int (whole numbers only) or nested tuples of floats."""
+    """Declare a constant of the model, which users can override as a keyword of `gym.make`.
+
+    The default is a float, an int (for whole numbers only) or nested tuples of floats. `Field`
+    describes the other arguments.
+    """
     whole = isinstance(default, int)
     return Field("parameter", doc, unit, low, high, whole=whole, default=default, source=source)
 
 
 def option(choices: tuple[str, ...], doc: str, source: str) -> Any:
-    """A parameter set by name. The first is the default; dynamics see the index."""
+    """Declare a parameter with named choices. The first is the default; dynamics see an index."""
     return Field("parameter", doc, choices=choices, whole=True, default=choices[0], source=source)
 
 
 trait: Callable[..., Any] = partial(Field, "trait", chosen=True)
-"""Fixed for the episode by `admit`. Pass `hidden=True` if no clinician could know it."""
+"""Declare a field that `admit` fixes for the episode. Pass `hidden=True` if nobody sees it."""
 
 measured: Callable[..., Any] = partial(Field, "measured")
-"""Read off the patient at each visit. The realism options blur, drop and delay these."""
+"""Declare a measurement taken at each visit, which realism options can blur, drop or delay."""
 
 treatment: Callable[..., Any] = partial(Field, "treatment")
-"""Set by `prescribe` from the action, so always known exactly."""
+"""Declare a field that `prescribe` sets from the action, so that it is always known exactly."""
 
 derived: Callable[..., Any] = partial(Field, "derived")
-"""Worked out by `chart` from what was measured and prescribed."""
+"""Declare a field that `chart` computes from what was measured and prescribed."""
 
 latent: Callable[..., Any] = partial(Field, "latent", hidden=True)
-"""Unseen state, and tallies for the outcomes."""
+"""Declare state that no clinician sees, or a running total that an outcome needs."""
 
 reward: Callable[..., Any] = partial(Field, "reward")
-"""One signed, weighted term of the reward, set by `respond`. The reward is their sum."""
+"""Declare a term of the reward, which `respond` sets. The reward is the sum of the terms."""
 
 normal: Callable[..., Any] = partial(Field, "normal")
-"""A standard normal draw, new each step."""
+"""Declare a standard normal random number that is drawn anew at each step."""
 
 uniform: Callable[..., Any] = partial(Field, "uniform")
-"""A uniform draw in (0, 1), new each step."""
+"""Declare a uniform random number in (0, 1) that is drawn anew at each step."""
 
 
 class State:
-    """The fields that the engine keeps for every patient."""
+    """The base class of a task's state. It holds the fields that every patient has."""
 
     step: float = treatment("Steps done", "steps", 0, "horizon", scale="horizon", whole=True)
     taken: float = latent("0 if the `missed_dose_rate` option skips this step's dose", "", 0, 1)

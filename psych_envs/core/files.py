@@ -12,7 +12,7 @@ from typing import Any
 from psych_envs.core.errors import InputError
 
 JsonObject = dict[str, Any]
-"""Plain values whose keys are not ours to fix, or that are yet to be checked."""
+"""A dict of plain values, for when the keys vary or have not been checked yet."""
 
 
 @contextlib.contextmanager

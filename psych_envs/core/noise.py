@@ -1,7 +1,7 @@
 """Counter-based random numbers for compiled code.
 
 A draw is a pure function of a 64-bit key and a counter (the SplitMix64 generator), so a patient's
-luck at a step depends on nothing else: not the policy, the batch or any global state.
+noise at a step depends on nothing else: not the policy, the batch or any global state.
 """
 
 import math

@@ -9,12 +9,12 @@ from psych_envs.core.fields import Array
 
 @dataclass(frozen=True)
 class Event:
-    """Something too rare for a few draws to find, which the oracle weights by its chance instead.
+    """An event too rare to show up in a few noise draws, so the oracle weights it by its chance.
 
     Attributes:
-        noise: The uniform draw that decides it.
-        draw: A value of that draw, near 0 or 1, with which it happens.
-        chance: A number, or the field in which `respond` leaves the chance that it has just tested.
+        noise: The name of the uniform noise field that decides whether it happens.
+        draw: A value of that field, near 0 or 1, at which the event happens.
+        chance: Its probability in one step, or the state field in which `respond` stores that.
     """
 
     noise: str
@@ -24,20 +24,22 @@ class Event:
 
 @dataclass(frozen=True)
 class Grid:
-    """Backward induction, for discrete actions and a few fields that change.
+    """An oracle that uses backward induction. It suits discrete actions and few changing fields.
 
     The traits and the axes must decide all future rewards, and the clock must not enter the
-    dynamics. An axis is a field with its knots, in any order. Values are linear between knots and
-    flat beyond the ends.
+    dynamics. An axis is a field with its knots (grid points), in any order. Values are
+    interpolated linearly between knots, and are constant beyond the ends.
 
     Attributes:
         traits: The fixed fields that matter. Patients who agree on them share one solution.
-        continuous: The axes that more effort refines. Put a knot on each side of a jump in value.
+        continuous: The axes that a higher `effort` refines. Put a knot on each side of any jump.
         discrete: The axes whose knots are the values that the field can take.
         draws: How many draws stand for the noise of one step.
-        spreads: For a noise entry that even slices would serve badly, its values in so many draws.
-        events: Rare events, of which a step is taken to hold one at most.
-        settle: `(s, p)`, compiled, sets the fields that follow the axes too fast to need their own.
+        spreads: For a noise field that evenly spaced quantiles would represent badly, a function
+            from the number of draws to its values.
+        events: Rare events. The oracle assumes that at most one happens in a step.
+        settle: A compiled function `(s, p)` that sets the fields which follow the axes so quickly
+            that they need no axis of their own.
         actions: The actions worth considering; all if empty.
         depth: The most steps that the oracle looks ahead, which bounds its work on long horizons.
     """
@@ -55,18 +57,18 @@ class Grid:
 
 @dataclass(frozen=True)
 class Search:
-    """Annealing of a plan of actions, which is revised from the true state as the episode goes on.
+    """An oracle that anneals a plan of actions, and revises it from the true state as it goes.
 
     Attributes:
         depth: The most steps in a plan.
-        first_trials: How many changes are tried on the first plan. Each revision tries 60% as many
-            as the one before, and `trials` more.
-        trials: See above.
+        first_trials: How many extra changes are tried on the first plan. Each revision tries 60%
+            as many extra changes as the one before.
+        trials: How many changes are tried on every plan, besides those extra ones.
         revise_every: The steps between revisions.
         heat: The loss of return that the search accepts at first, to leave a local optimum.
-        scenarios: How many runs of luck a plan is averaged over. One means median luck.
+        scenarios: How many noise sequences a plan is averaged over. One means median noise.
         careful_steps: For this many steps of a plan the reward is averaged over the normal noise,
-            far into its tails. That keeps a margin from the edges of a reward with steps.
+            far into its tails. That keeps the patient clear of thresholds where the reward jumps.
         ending: A rare event that ends the episode, and whose cost is the same in every scenario.
         actions: The discrete actions worth considering; all if empty.
         held: Continuous actions that are not searched, with their values.

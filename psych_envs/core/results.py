@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """The base of every result."""
+    """The base class of every result. It prints as text, and converts to JSON or a DataFrame."""
 
     def document(self) -> JsonObject:
-        """Its values by name, as the matching command's `--json` prints them."""
+        """The values by name, as the matching command's `--json` prints them."""
         raise NotImplementedError
 
     def blocks(self) -> list[str | Table]:
-        """Its sentences and tables, as the matching command prints them."""
+        """The sentences and tables, as the matching command prints them."""
         raise NotImplementedError
 
     def to_json(self) -> str:
@@ -29,14 +29,14 @@ class Result:
         return to_json(self.document())
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each estimate, named by its keys, with columns `mean`, `low` and `high`."""
+        """A DataFrame with a row for each estimate, and the columns `mean`, `low` and `high`."""
         import pandas as pd
 
         rows = dict(_estimates(self.document(), ""))
         return pd.DataFrame.from_dict(rows, "index", float, ["mean", "low", "high"])
 
     def __repr__(self) -> str:
-        """Aligned text."""
+        """The sentences and tables as plain text."""
         return "\n".join(b if isinstance(b, str) else f"\n{b.text()}" for b in self.blocks())
 
     def _repr_html_(self) -> str:
@@ -59,7 +59,7 @@ class Record(Result, dict[str, Any]):
     """A result with typed attributes. It is also a plain dict of them, for `json` and pandas."""
 
     def __init_subclass__(cls) -> None:
-        """Make the annotations its fields."""
+        """Turn each annotation into an attribute that reads and writes the key of that name."""
         dataclasses.dataclass(cls, repr=False, eq=False)
         for name in inspect.get_annotations(cls):
             setattr(cls, name, _key(name))
@@ -70,5 +70,5 @@ class Record(Result, dict[str, Any]):
 
 
 def _key(attribute: str) -> property:
-    key = attribute.removesuffix("_")  # As in `return_`, since the key is a word of Python's.
+    key = attribute.removesuffix("_")  # As in `return_`, since `return` is a Python keyword.
     return property(lambda self: self[key], lambda self, value: self.__setitem__(key, value))

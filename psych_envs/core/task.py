@@ -19,8 +19,8 @@ class Outcome:
     Attributes:
         doc: Its clinical name.
         unit: Its unit. "share" marks a yes-or-no outcome, whose mean is a share of patients.
-        value: From the final state records and the parameters, one number a patient; NaN for
-            patients to whom it does not apply.
+        value: A function of the final state records and the parameters. It returns one number for
+            each patient, or NaN for patients to whom the outcome does not apply.
         safety: Whether it measures harm.
     """
 
@@ -31,15 +31,16 @@ class Outcome:
 
 
 class Reading(NamedTuple):
-    """What real records say of one field, with one entry a record and NaN for a blank.
+    """What real records say of one field, as arrays over the records with NaN for a blank.
 
     Attributes:
         value: As stated, even outside the field's valid range.
         rise: How far it lies above the patient's lowest valid value so far; NaN if it is invalid.
         fall: How far it lies below their highest.
         beside: Every column of the same records, as stated.
-        scaled: For a dose: from the name of a level's column and which records' levels to trust,
-            the last such level in proportion to each dose; NaN unless the dose has risen since.
+        scaled: For a dose, a function that takes the name of a blood level's column and a mask of
+            the levels to trust. It returns the last trusted level, scaled in proportion to each
+            record's dose, or NaN unless the dose has risen since that level.
     """
 
     value: Array
@@ -53,16 +54,16 @@ class Reading(NamedTuple):
 class Flag:
     """A red flag: a sign that the patient needs a clinician now, and not a policy's advice.
 
-    It reads records and no chart, so it works on those that are too faulty to give a chart.
+    It reads the records directly, so it works even when they are too faulty to make a chart.
 
     Attributes:
         doc: The sign in words.
         reads: A column of the records, or a vector field, which is read as the mean of its entries.
-        raised: From a `Reading` and the parameters, which records show the sign.
+        raised: A function of a `Reading` and the parameters that says which records show the sign.
         source: Its origin; starts with "published" or "assumed".
         span: How many records back a rise or fall may start; by default any number.
-        clears: From the records' columns, which of them may clear it; by default any that gives
-            the field a valid value.
+        clears: A function of the records' columns that says which records may clear the flag. By
+            default, any record that gives the field a valid value may.
     """
 
     doc: str
@@ -75,15 +76,15 @@ class Flag:
 
 @dataclass(frozen=True)
 class Limit:
-    """A rule that no recommendation may break. It requires a thing by forbidding all else.
+    """A rule that no recommendation may break. To require an action, forbid all the others.
 
     The package's own limits are `@compiled`, work alike on one record and on an array of them,
     read only the clinician's chart, and together leave every chart at least one action.
 
     Attributes:
         doc: The rule in words.
-        broken: From the records before and after `prescribe`, and the parameters, whether each
-            patient's action breaks it.
+        broken: A function of the state before `prescribe`, the state after it and the parameters.
+            It says whether each patient's action breaks the rule.
         source: Its origin; starts with "published" or "assumed".
     """
 
@@ -94,11 +95,11 @@ class Limit:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Charts of which the model knows nothing, so that no action is recommended.
+    """A kind of patient that the model does not cover, and for whom no action is recommended.
 
     Attributes:
         doc: The reason in words.
-        applies: From the charts and the parameters, which patients are refused.
+        applies: A function of the charts and the parameters that says which patients are refused.
         source: Its origin; starts with "published" or "assumed".
         mistake: It marks a record that cannot be right. Every record is then checked, and not
             only the last, and a refused one can be entered again.
@@ -115,16 +116,16 @@ class Records:
     """How a real patient's records state what the actions did.
 
     Attributes:
-        days: From the parameters, the days between visits; None if the model has no calendar.
+        days: A function from the parameters to the days between visits; None without a calendar.
         treatment: The treatment fields that each record states, from which the action is worked
             out. Without any, records must name the action.
         doses: Those of them that may hold an amount which no action gives, each with the field
             that holds its last change, if there is one.
         tests: The measurements that exist only when ordered, each with the field that says so.
-        opens_with_tests: `chart` takes in a test result at the first visit.
+        opens_with_tests: Whether `chart` reads a test result at the first visit.
         keep: The action that an unchanged treatment stands for, where several would fit.
         age: The field that holds the age in years, which limits see advance with the visits.
-        units: For a column, other names of the very same unit.
+        units: Other accepted spellings of a column's unit, by column. Nothing is converted.
     """
 
     days: Callable[[Any], float] | None = None
@@ -139,7 +140,7 @@ class Records:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One environment. Nothing outside its folder knows more of it than this.
+    """The definition of one environment. The rest of the package knows it only through this.
 
     The five functions are `@compiled` and work on one patient's record `s` and parameters `p`.
 
@@ -164,16 +165,16 @@ class Task:
         guideline: `(s, p) -> action` is the rule of usual care. It reads only what a clinician
             knows, and returns an int, or a tuple of floats for continuous actions.
         outcomes: The clinical results, by name.
-        continuous: Actions are a vector in [-1, 1].
+        continuous: Whether an action is a vector with entries in [-1, 1].
         steps: The steps in a full episode, given the parameters.
         check: Raises `InputError` for parameters that are valid alone but not together.
-        subgroups: By name, which patients belong, from the first state records and parameters.
+        subgroups: By name, functions of the first state and the parameters that say who belongs.
         limits: What a recommendation must respect.
         records: How the recommender reads real patients' records.
         shift: The change in each parameter for `population_shift=1`, toward harder patients.
         oracle: How `psych_envs.evaluation.oracles` plans for this task, if it can.
-        flags: Who gets no recommendation because they need a clinician now.
-        refusals: Who gets none because the model knows nothing of them.
+        flags: The signs that a patient needs a clinician now, and so gets no recommendation.
+        refusals: The patients who get no recommendation because the model does not cover them.
     """
 
     name: str
@@ -204,7 +205,7 @@ class Task:
     refusals: tuple[Refusal, ...] = ()
 
     def __post_init__(self) -> None:
-        """Spare a function that lacks `@compiled` an obscure error from numba."""
+        """Apply `@compiled` where the author left it out, since numba's error would be obscure."""
         for function in self.functions:
             compiled(function)
 

@@ -21,7 +21,7 @@ _OPTIONS = ("observation", "split", "cohort", "cohort_seed", "observe_mask")
 
 
 class Config:
-    """Everything that `gym.make` accepts, checked.
+    """An environment's configuration: every keyword of `gym.make`, validated.
 
     Args:
         task: Where the `Task` is, as "module:name".
@@ -157,7 +157,7 @@ class Config:
         return len(self.cohort) if isinstance(self.cohort, list | tuple) else self.cohort
 
     def patient_numbers(self, episodes: int) -> Array | None:
-        """Whose episode each is, if a fixed cohort is taken in order and comes round again."""
+        """The patient of each episode if a fixed cohort is repeated, and otherwise None."""
         size = self.cohort_size
         return np.arange(episodes) % size if size and size < episodes else None
 

@@ -18,7 +18,7 @@ ERROR, MISSING, MISSED_DOSE, DROPOUT, POLICY = range(5)
 
 @compiled
 def side_bits(key: Bits, use: int, counter: Any) -> Bits:
-    """Random bits for one of the uses above, unrelated to the patient's own luck."""
+    """Random bits for one of the uses above, unrelated to the patient's own noise."""
     return bits_at(bits_at(~key, use), counter)
 
 

@@ -14,7 +14,7 @@ SLOT = np.dtype(
     [
         ("seed", "u8"),
         ("episode", "u8"),  # Episodes begun since seeding.
-        ("key", "u8"),  # Names this episode's patient and luck.
+        ("key", "u8"),  # Names this episode's patient and noise.
         ("drawn", "i8"),
         ("status", "i8"),
     ]

@@ -13,7 +13,7 @@ class Rules(NamedTuple):
     """Functions that only compiled code calls.
 
     Attributes:
-        draw_noise: `(noise, key, step)` fills a noise record with that patient's luck.
+        draw_noise: `(noise, key, step)` fills a noise record with that patient's random draws.
         transition: `(s, p, action, noise) -> (reward, ended early)` is one whole step.
     """
 

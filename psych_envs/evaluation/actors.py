@@ -10,18 +10,18 @@ from psych_envs.core.fields import Array
 from psych_envs.engine.batch import Engine
 
 Act = Callable[[Array], Array]
-"""From a batch's observations, its actions."""
+"""A function from a batch's observations to its actions."""
 
 ChooseOne = Callable[[int, int, Any], Any]
-"""From a patient's place in the batch, the step and valid advice as plain numbers, the action."""
+"""A function from a patient's index, the step and valid advice (plain numbers) to the action."""
 
 
 @dataclass(frozen=True)
 class Choose:
-    """What is done with a policy's advice in one batch, which has just been reset.
+    """How a policy's proposed actions (its advice) become the actions taken in one batch.
 
     Attributes:
-        together: From the whole batch's advice at its present step, the actions taken.
+        together: Turns the whole batch's advice at its present step into the actions taken.
         singly: Makes the function that does the same for one patient at any step. It is called at
             every visit, where NumPy's overhead would be most of the time.
     """

@@ -23,18 +23,18 @@ def evaluate(
     wrapper: Wrapper | None = None,
     **kwargs: Any,
 ) -> Evaluation:
-    """Run `policy` on held-out patients.
+    """Run a policy on held-out patients, and return its results with 95% intervals.
 
     Args:
         policy: "random", "constant", "guideline" or "oracle"; an object with SB3's `predict`; or
             a function from an observation to an action.
-        env_id: A registered id.
-        patients: How many.
-        seed: Names the patients and their luck, which are the same for every policy.
-        split: "test" to report a result, "validation" to tune.
-        deterministic: False lets a model sample its actions, repeatably for one `seed`.
-        wrapper: From an env, that env in the Gymnasium wrappers that the policy was trained under.
-        kwargs: As for `gym.make`.
+        env_id: The id of a registered environment, such as "MoodStabilizer-v0".
+        patients: How many patients to simulate, with one episode each.
+        seed: The random seed. For one seed, every policy meets the same patients and noise.
+        split: Which patients to use: "test" to report a result, or "validation" to tune.
+        deterministic: If False, a model samples its actions. The same `seed` repeats them.
+        wrapper: A function that puts an env in the Gymnasium wrappers used in training.
+        kwargs: Keywords of `gym.make`, such as `horizon=12`.
     """
     if not isinstance(deterministic, bool):
         raise InputError(f"deterministic must be True or False, got {deterministic!r}")

@@ -1,4 +1,4 @@
-"""From what the user named or passed, to an actor and the configuration that it needs."""
+"""Turning the policy that a user names or passes into an actor and its configuration."""
 
 import contextlib
 import sys

@@ -105,7 +105,7 @@ def _interference(layer: Any, config: Config, given: set[type]) -> str | None:
     name = type(layer).__name__
     if name in _WATCHERS:
         return None
-    if hasattr(layer, "remotes") and not layer.closed:  # Other processes tell only of types.
+    if hasattr(layer, "remotes") and not layer.closed:  # Subprocesses report only types.
         for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
             if layer.env_is_wrapped(kind)[0] and not any(issubclass(x, kind) for x in given):
                 return f"an {kind.__name__}"

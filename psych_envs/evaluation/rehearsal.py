@@ -1,7 +1,7 @@
 """Playing a batch's episodes beforehand, each in an env of its own.
 
 A policy with memory must meet whole episodes in order, and wrappers need a `gymnasium.Env`. A
-patient's luck depends on nothing but their key, so the batch can then repeat the actions exactly.
+patient's noise depends on nothing but their key, so the batch can then repeat the actions exactly.
 """
 
 import math

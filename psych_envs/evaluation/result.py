@@ -32,15 +32,15 @@ ORACLE_KEYS = ("score", "regret")
 
 @dataclass(eq=False, repr=False)
 class Evaluation(Result, Mapping[str, Any]):
-    """How a policy did. Each figure is an attribute, and a key as in `evaluate --json`.
+    """The result of `evaluate`. Each figure is an attribute, and a key as in `evaluate --json`.
 
     Attributes:
         env: The environment's id.
         policy: The policy's name.
         config: The environment's settings in full.
-        seed: Names the patients and their luck.
+        seed: The random seed of the patients and their noise.
         deterministic: False if the actions were sampled.
-        columns: One row a patient; `table` gives it as a DataFrame.
+        columns: Arrays with an entry for each patient; `table` gives them as a DataFrame.
     """
 
     env: str
@@ -55,7 +55,7 @@ class Evaluation(Result, Mapping[str, Any]):
         return iter(_KEYS + (ORACLE_KEYS if self.config.task.oracle else ()))
 
     def __len__(self) -> int:
-        """How many keys."""
+        """The number of keys."""
         return len([*iter(self)])
 
     def __contains__(self, key: object) -> bool:
@@ -69,7 +69,7 @@ class Evaluation(Result, Mapping[str, Any]):
         return getattr(self, "return_" if key == "return" else key)
 
     def document(self, score: bool = True) -> JsonObject:
-        """Every figure by name; without `score`, all that do not need the oracle."""
+        """Every figure by name. `score=False` leaves out the two that need the oracle."""
         return {key: self[key] for key in self if score or key not in ORACLE_KEYS}
 
     def blocks(self) -> list[str | Table]:
@@ -78,7 +78,7 @@ class Evaluation(Result, Mapping[str, Any]):
 
     @property
     def table(self) -> "pd.DataFrame":
-        """One row a patient."""
+        """A DataFrame with a row for each patient."""
         import pandas as pd
 
         return pd.DataFrame(self.columns).rename_axis("patient")
@@ -105,7 +105,7 @@ class Evaluation(Result, Mapping[str, Any]):
 
     @functools.cached_property
     def identical_episodes(self) -> bool:
-        """Whether every return was the same. An interval would then claim an untested certainty."""
+        """Whether every return was the same, in which case no intervals are given."""
         return bool(np.ptp(self.returns) == 0)
 
     @property
@@ -151,17 +151,20 @@ class Evaluation(Result, Mapping[str, Any]):
 
     @property
     def score(self) -> Estimate:
-        """0 for the best constant action and 1 for the oracle, which runs when first asked for."""
+        """The return, scaled so that the best constant action gets 0 and the oracle gets 1.
+
+        The oracle is run when this or `regret` is first read, which can take a while.
+        """
         floor = baseline_columns("constant", self.config, self.patients, self.seed)["return"]
         return self._estimate(intervals.ratio_interval, self.returns - floor, self._oracle - floor)
 
     @property
     def regret(self) -> Estimate:
-        """The oracle's return minus this one."""
+        """The oracle's mean return minus this policy's, on the same patients."""
         return self._estimate(intervals.mean_interval, self._oracle - self.returns)
 
     def against(self, other: "Evaluation") -> Comparison:
-        """This policy minus `other`, patient by patient, in return and in each outcome."""
+        """The paired difference from `other`, which must have been run on the same patients."""
         if self._population() != other._population():
             ours, theirs = (
                 f"{x.patients} of seed {x.seed} with {x.settings}" for x in (self, other)

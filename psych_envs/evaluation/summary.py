@@ -17,7 +17,7 @@ _HEADLINES = {
 
 
 class Subgroup(Record):
-    """The results of some of the patients."""
+    """The number of patients in one subgroup, with their mean return and outcomes."""
 
     patients: int
     return_: Estimate
@@ -29,7 +29,7 @@ class Subgroup(Record):
 
 
 class Comparison(Record):
-    """One policy's results minus those of `policy`, patient by patient."""
+    """The result of `Evaluation.against`: mean paired differences from the named `policy`."""
 
     policy: str
     return_: Estimate

@@ -38,11 +38,11 @@ _SUFFIXES: dict[str, type[Format]] = {".npz": Npz, ".parquet": Parquet, ".csv": 
 
 @dataclass(frozen=True, repr=False)
 class Dataset(Result):
-    """What `read_dataset` returns.
+    """A dataset of logged episodes, as `read_dataset` returns it.
 
     Attributes:
         header: How it was made: `env`, `settings`, `policy`, `exploration`, `seed` and so on.
-        arrays: As in a .npz file: one row a transition, by episode and then step.
+        arrays: The data by name. Each has a row for each transition, by episode and then step.
     """
 
     header: Header
@@ -67,7 +67,7 @@ class Dataset(Result):
         return [Table(title, ["Array", "Shape", "Type"], shapes)]
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a transition, with the columns of the CSV format."""
+        """A DataFrame with a row for each transition, and with the columns of the CSV format."""
         return to_table(self.arrays, self.header)
 
 
@@ -112,17 +112,17 @@ def write_dataset(
     """Log a behaviour policy's episodes, with the probability of each action.
 
     Args:
-        policy: As for `psych_envs.evaluate`.
-        env_id: A registered id.
+        policy: The behaviour policy, in any form that `psych_envs.evaluate` accepts.
+        env_id: The id of a registered environment, such as "MoodStabilizer-v0".
         out: A new .npz, .parquet or .csv file, or for Minari a folder named like "guideline-v0".
-        episodes: How many patients.
-        seed: Names the patients, their luck and the exploration.
-        exploration: From 0, the policy itself, to 1, uniform actions.
+        episodes: How many episodes to log, with one patient each.
+        seed: The random seed of the patients, their noise and the exploration.
+        exploration: How much randomness to add to the policy, from 0 (none) to 1 (uniform).
         confounding: How strongly `trait` sways the actions, from 0 to 5.
         trait: A trait that is not observed; by default the task's first hidden one.
-        resume: Carry on after an interruption.
-        on_progress: Takes the share done.
-        kwargs: As for `gym.make`.
+        resume: Whether to carry on with an `out` whose writing was interrupted.
+        on_progress: Called from time to time with the share of the work that is done.
+        kwargs: Keywords of `gym.make`, such as `horizon=12`.
 
     Returns:
         The header stored with the data.
@@ -191,7 +191,7 @@ def _versioned(table: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def read_dataset(path: str | PathLike[str]) -> Dataset:
-    """Load what `write_dataset` wrote, in any format."""
+    """Load a dataset that `write_dataset` wrote. The name of `path` tells its format."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"there is no dataset at {path}")

@@ -22,16 +22,16 @@ class Logged:
     Attributes:
         episodes: The row's episode, from 0.
         steps: Its step, from 0.
-        observations: Before the action.
-        actions: As taken.
-        rewards: As received.
-        next_observations: After the action.
-        terminals: The episode ended here.
-        timeouts: It was cut short here.
+        observations: The observation before the action.
+        actions: The action taken.
+        rewards: The reward received.
+        next_observations: The observation after the action.
+        terminals: Whether the episode terminated here.
+        timeouts: Whether it was truncated here.
         behaviour: The behaviour policy's probability (or density) of the action taken.
-        target: The target policy's.
+        target: The target policy's probability (or density) of the same action.
         target_distribution: The target's probability of every action; None for Box actions.
-        patients: Whose each episode is, where a fixed cohort comes round again; otherwise None.
+        patients: The patient of each episode if a fixed cohort is repeated, and otherwise None.
     """
 
     episodes: Array
@@ -87,12 +87,12 @@ def _kish(weights: Array) -> float:
 
 
 def effective_sample_size(logged: Logged) -> float:
-    """Kish's: how many of the target's own episodes the weighted ones are worth."""
+    """Kish's effective sample size: how many unweighted episodes the weighted ones are worth."""
     return _kish(logged.episode_weights)
 
 
 def effective_sizes_by_step(logged: Logged) -> Array:
-    """The same at each step, among the episodes that reach it."""
+    """The effective sample size at each step, among the episodes that reach it."""
     return np.array([_kish(logged.weights[rows]) for rows in logged.rows_by_step])
 
 
@@ -114,7 +114,7 @@ def per_decision_importance_sampling(logged: Logged) -> Estimate:
 
 
 class Fit(NamedTuple):
-    """The target's fitted value, and each row's goal less the fitted value of its action."""
+    """The target's fitted value, and each row's regression goal minus its fitted action value."""
 
     value: float
     residuals: Array

@@ -45,14 +45,15 @@ def evaluate_offline(
     estimators: Mapping[str, Estimator] | None = None,
     patients: int = 20_000,
 ) -> OfflineEvaluation:
-    """Estimate the return of `policy` from logged episodes, and find the true one.
+    """Estimate a policy's return from logged episodes, and simulate its true return to compare.
 
     Args:
-        policy: The target, as for `psych_envs.evaluate`.
-        dataset: From `read_dataset`, or its path.
+        policy: The target policy, in any form that `psych_envs.evaluate` accepts.
+        dataset: The result of `read_dataset`, or the path of a dataset.
         exploration: Evaluate the policy with this much exploration, as `write_dataset` adds it.
-        propensities: "true", or "observed" for those that leave out the hidden trait.
-        estimators: Your own by name, run after the built-in ones. Each takes a `Logged`.
+        propensities: Which logged action probabilities to use: the "true" ones, or the "observed"
+            ones, which leave out the hidden trait.
+        estimators: Your own estimators by name. Each is a function that takes a `Logged`.
         patients: How many new patients of the same population give the true value.
     """
     count("patients", patients, MAX_PATIENTS)
@@ -76,7 +77,7 @@ def evaluate_offline(
         if estimates[name]["mean"] is None:
             withheld[name] = f"The estimator {name} gave no finite number."
             warnings.append(withheld[name])
-    # Another seed, so that the truth does not share the dataset's luck.
+    # Another seed, so that the truth does not share the dataset's noise.
     returns = rollout(target.actor(), config, patients, MAX_SEED - header["seed"])["return"]
     return OfflineEvaluation(
         env=header["env"],

@@ -24,7 +24,7 @@ HEADER_KEY = "psych_envs"
 
 
 class Format:
-    """One way of storing a dataset. As it stands, it stages chunks of arrays.
+    """One way of storing a dataset. Unless a subclass says otherwise, its chunks are arrays.
 
     Attributes:
         tabular: Its content is a DataFrame, not a dict of arrays.

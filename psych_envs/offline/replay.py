@@ -1,4 +1,4 @@
-"""From a dataset and a target policy, what the estimators work on."""
+"""Building the estimators' input from a dataset and a target policy."""
 
 import numpy as np
 

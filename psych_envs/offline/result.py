@@ -20,8 +20,8 @@ class OfflineEvaluation(Record):
         behaviour: The `policy`, `exploration`, `confounding` and `trait` behind the data.
         patients: How many new episodes gave the true value.
         quantity: What is estimated, in words.
-        estimates: By estimator. One that the data do not support is all None.
-        withheld: By estimator, why it is not supported.
+        estimates: Each estimator's result. It holds only None if the data do not support it.
+        withheld: The reason for each estimate that the data do not support.
     """
 
     env: str

@@ -70,7 +70,7 @@ class Adviser:
         }
 
     def _ratings(self, obs: Array, wanted: Array) -> tuple[str, Array, Array]:
-        """Their kind, the ratings, and whose are known to belong to the decision that was made."""
+        """The kind of ratings, the ratings, and the patients whose decision they truly reflect."""
         subject, rated = self.subject, np.ones(len(obs), bool)
         preferences = subject.preferences(obs)
         if preferences is None:

@@ -59,7 +59,7 @@ def decimal_mark(cells: Sequence[str], delimiter: str) -> str | None:
         for mark in ".,"
         if any(mark in c and _PLAIN.fullmatch(c) and not _EITHER.fullmatch(c) for c in cells)
     }
-    if not marks and delimiter == ",":  # Where the comma is the decimal mark, it parts no cells.
+    if not marks and delimiter == ",":  # A comma cannot be both delimiter and decimal mark.
         return "."
     return marks.pop() if len(marks) == 1 else None
 

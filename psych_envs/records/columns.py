@@ -58,7 +58,7 @@ class Column:
         return self.field.whole and not self.field.choices and (self.low, self.high) == (0, 1)
 
     def read(self, cell: str, mark: str | None = ".", order: str | None = None) -> float:
-        """A tidy cell's value, or NaN for a blank; `mark` and `order` are the file's habits."""
+        """A tidy cell's value (NaN if blank), given the file's decimal `mark` and date `order`."""
         if cell.lower() in cells.BLANKS:
             return math.nan
         if self.name == DATE:

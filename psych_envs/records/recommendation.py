@@ -33,10 +33,10 @@ class Recommendation(Result):
     """The next action for one patient, or the reason why there is none.
 
     Attributes:
-        patient: The id.
+        patient: The patient's id.
         subject: The policy that was asked.
         urgent: Why the patient needs a clinician now, if they do. Nothing is then recommended.
-        action: In words; None if nothing is recommended.
+        action: The recommended action in words, or None if nothing is recommended.
         refusal: Why nothing is recommended.
         choice: The action as the environment takes it.
         treatment: What the next record would state if the action were taken.
@@ -65,7 +65,7 @@ class Recommendation(Result):
 
     @functools.cached_property
     def explanations(self) -> list[Explanation]:
-        """LIME for the policy's own choice, or for each dimension of it; worked out when read."""
+        """LIME explanations of the policy's own choice, by dimension, made on first use."""
         if self.action is None:
             return []
         subject = self.subject if self.course is None else self.subject.at(self.course)
@@ -73,7 +73,7 @@ class Recommendation(Result):
 
     @property
     def reasons(self) -> list[str]:
-        """The main reasons in words; a surrogate that fits poorly gives only that verdict."""
+        """The main reasons in words. Where LIME's model fits poorly, the line says only that."""
         overruled = self.action and self.choice != self.policy_choice
         lines = [OVERRULED] if overruled else []
         for found in self.explanations:
@@ -98,7 +98,7 @@ class Recommendation(Result):
         return [text for text in texts if text and text != SEE_URGENT]
 
     def document(self, explain: bool = False) -> JsonObject:
-        """Plain JSON values; with `explain`, the reasons and their explanations too."""
+        """The recommendation as plain JSON values. `explain` adds the reasons and explanations."""
         kept = ("patient", "urgent", "action", "refusal", "choice", "treatment", "limit")
         document = {name: getattr(self, name) for name in (*kept, "alternatives", "notes")}
         if explain:

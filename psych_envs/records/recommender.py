@@ -27,7 +27,7 @@ BATCH = 4096
 
 @contextlib.contextmanager
 def _without_collector() -> Iterator[None]:
-    """A long file makes millions of objects and no cycles; searching them adds half again."""
+    """Pause garbage collection, which adds 50% to the time of a long file and finds no cycles."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -41,13 +41,13 @@ class Recommender:
     """Recommends the next action from records in clinical units. Research, not medical advice.
 
     Args:
-        policy: From `load_policy`, or any SB3-style policy or function of the observation.
-        env_id: Its environment; by default the run's own. A run from another one is refused.
-        seed: For the explanations.
+        policy: The result of `load_policy`, an SB3-style policy or a function of the observation.
+        env_id: The policy's environment, by default the run's own. A run from another is refused.
+        seed: The random seed of the explanations.
         kwargs: Keywords of `gym.make`.
 
     Attributes:
-        columns: What a record holds, besides the `patient`.
+        columns: The columns that a record can hold besides `patient`, by name.
     """
 
     def __init__(self, policy: Any, env_id: str | None = None, seed: int = 0, **kwargs: Any):
@@ -66,7 +66,7 @@ class Recommender:
 
         Args:
             record: Values by column name, with `patient` if there is more than one.
-            values: The same, as keywords.
+            values: More values, given as keywords.
         """
         try:
             visit = one_visit({**(record or {}), **values}, self.columns)
@@ -89,7 +89,7 @@ class Recommender:
         return new if patient == UNNAMED else self._cases.setdefault(id_key(patient), new)
 
     def forget(self, patient: object = "patient") -> None:
-        """Drop a patient's history and red flags."""
+        """Drop the history and red flags that `visit` has kept for a patient."""
         name = id_of(patient)
         case = self._cases.get(id_key(name))
         if case and case.history and case.patient != name:
@@ -97,7 +97,7 @@ class Recommender:
         self._cases.pop(id_key(name), None)
 
     def template(self) -> str:
-        """An example file for this policy, as CSV."""
+        """The text of an example CSV file, with the columns that this policy needs."""
         return template(self.subject.config)
 
     @_without_collector()
@@ -107,7 +107,7 @@ class Recommender:
         date_order: str | None = None,
         encoding: str = "utf-8-sig",
     ) -> Visits:
-        """The records in a CSV file; `date_order` is "dmy" or "mdy" for dates like 01/02/2026."""
+        """Read a CSV file of records. `date_order` is "dmy" or "mdy" for dates like 01/02/2026."""
         try:
             return read_visits(Path(path), self.columns, date_order, encoding)
         except PartlyReadError as error:
@@ -117,7 +117,10 @@ class Recommender:
 
     @_without_collector()
     def recommend(self, visits: Visits | str | os.PathLike[str]) -> list[Recommendation]:
-        """One recommendation for each patient in a file, after their last visit. None is kept."""
+        """Recommend an action for each patient in a file, after their last visit.
+
+        `visits` is the path, or the result of `read`. Unlike `visit`, this remembers nothing.
+        """
         visits = visits if isinstance(visits, Visits) else self.read(visits)
         answers = [Recommendation(patient, self.subject) for patient in visits.patients]
         for i, why in urgent_by_patient(self._keeper, visits).items():

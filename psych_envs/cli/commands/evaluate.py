@@ -27,7 +27,7 @@ def command(
     policy: Annotated[str, typer.Option(help=POLICY_HELP)],
     patients: Annotated[int, typer.Option(help="How many held-out patients.")] = 2000,
     seed: Seed = 0,
-    against: Annotated[str | None, typer.Option(help="Add the paired difference from it.")] = None,
+    against: Annotated[str | None, typer.Option(help="A second policy to compare with.")] = None,
     score: Annotated[bool, typer.Option(help="Run the oracle too, for score and regret.")] = True,
     deterministic: Annotated[
         bool, typer.Option("--deterministic/--sampled", help="Its best actions, or sampled ones.")
@@ -35,7 +35,9 @@ def command(
     wrapper: Annotated[
         str | None, typer.Option(metavar="MODULE:NAME", help="Wraps an env as in its training.")
     ] = None,
-    table: Annotated[Path | None, typer.Option(help="Write one CSV row a patient here.")] = None,
+    table: Annotated[
+        Path | None, typer.Option(help="A new CSV file, with a row for each patient.")
+    ] = None,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, for dates such as 01/02/2026.")]
-Encoding = Annotated[str, typer.Option(help="The file's, such as cp1252 or utf-16.")]
+Encoding = Annotated[str, typer.Option(help="The file's encoding, such as cp1252 or utf-16.")]
 FORMATS = ("table", "csv", "json")
 
 
@@ -39,7 +39,7 @@ def command(
     env: Annotated[str | None, typer.Option(help="Refuse a run from another environment.")] = None,
     date_order: DateOrder = None,
     encoding: Encoding = "utf-8",
-    seed: Annotated[int, typer.Option(help="For the explanations.")] = 0,
+    seed: Annotated[int, typer.Option(help="The random seed of the explanations.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Recommend the next action for each patient in a file. Research only, not medical advice."""

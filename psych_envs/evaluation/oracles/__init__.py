@@ -22,11 +22,11 @@ def planner_for(engine: Engine, effort: int = 1) -> GridPlanner | SearchPlanner:
 
 
 def oracle_actor(config: Config, effort: int = 1) -> Actor:
-    """The oracle for this configuration.
+    """The oracle for this configuration, as a policy that `evaluate` accepts.
 
     Args:
         config: The task and its parameters.
-        effort: Above 1, a finer grid or a wider search, to see how much the default leaves.
+        effort: From 1 to 8. More gives a finer grid or a wider search, and takes longer.
     """
     if config.task.oracle is None:
         raise InputError(f"{config.task.name} declares no oracle")

@@ -45,8 +45,8 @@ class Model(NamedTuple):
     Attributes:
         setup: The engine's, with the parameters.
         actions: Those considered.
-        draws: The ordinary luck.
-        events: The rare luck.
+        draws: The ordinary noise.
+        events: The rare events.
         event_chances: Scratch space.
         stay: The chance of not being lost to follow-up after the step.
     """

@@ -76,7 +76,7 @@ def _uneventful(draws: Draws, events: Sequence[Event]) -> Draws:
 
 
 def rare_events(config: Config, events: Sequence[Event]) -> Events:
-    """Each event alone, amid median luck."""
+    """Each event alone, with all other noise at its median."""
     chances = [0.0 if isinstance(event.chance, str) else event.chance for event in events]
     median = _in_unison(config, np.zeros(len(events) + 1), np.array([*chances, 0.0]))
     draws = _uneventful(median, events)
@@ -115,7 +115,7 @@ def tail_draws(config: Config, events: Sequence[Event]) -> Draws:
 
 
 def scenarios(config: Config, steps: int, size: int, events: Sequence[Event]) -> Draws:
-    """`size` runs of luck without `events`, as `size` draws for one step after another."""
+    """`size` noise sequences without `events`, stored as `size` draws for each step in turn."""
     chances = np.full(steps * size, 1 / size)
     if size == 1:
         return _uneventful(_in_unison(config, np.zeros(steps), chances), events)

@@ -16,7 +16,7 @@ class Model(NamedTuple):
 
     Attributes:
         setup: The engine's, with the parameters.
-        paths: The luck of each scenario at each step.
+        paths: The noise of each scenario at each step.
         spread: The draws over which the rewards of the careful steps are averaged.
         careful_steps: How many those are.
         ending: No event, or one that ends the episode.

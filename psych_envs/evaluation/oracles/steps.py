@@ -26,7 +26,7 @@ def chance_of(events: Events, k: int, s: Any) -> float:
 
 @functools.cache
 def stepper(task: Task) -> Callable[..., tuple[float, bool]]:
-    """The task's transition, from one record into another and with draw `k` for its luck."""
+    """The task's transition, from one record into another and with draw `k` for its noise."""
     transition = rules_of(task).transition
 
     @Builder(task.record_types).inner
