@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
+from lockstep import assert_same, random_actions
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import psych_envs
@@ -19,23 +20,6 @@ from psych_envs.engine.batch import Engine, spread_seed
 
 every_env = pytest.mark.parametrize("env_id", ENVIRONMENTS)
 SEEDS = [3, 2**63 + 5, 0]
-
-
-def random_actions(space, steps, seed=0):
-    space.seed(seed)
-    return [space.sample() for _ in range(steps)]
-
-
-def assert_same(ours, theirs):
-    if isinstance(ours, dict):
-        assert ours.keys() == theirs.keys()
-        for key in ours:
-            assert_same(ours[key], theirs[key])
-    elif isinstance(ours, tuple | list) or getattr(ours, "dtype", None) == np.dtype(object):
-        for one, other in zip(ours, theirs, strict=True):
-            assert_same(one, other)
-    else:
-        np.testing.assert_array_equal(ours, theirs)
 
 
 @every_env

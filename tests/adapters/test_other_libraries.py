@@ -9,8 +9,8 @@ import minari.namespace
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
+from lockstep import assert_same, random_actions
 from stable_baselines3.common.vec_env import DummyVecEnv
-from test_conformance import assert_same, random_actions
 
 import psych_envs
 from psych_envs import InputError

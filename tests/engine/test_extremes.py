@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from extremes import extreme_config
 
-from psych_envs import InputError
 from psych_envs.catalog import ENVIRONMENTS, configure
-from psych_envs.core.fields import as_float, declared
+from psych_envs.core.fields import as_float
 from psych_envs.engine.batch import Engine, spread_seed
 
 
@@ -28,19 +28,6 @@ def soak(config, patients, steps, rng):
         obs, rewards, _, _, info = engine.step(actions, restart=True)
         assert np.isfinite(rewards.sum() + info.sum()), config.keywords
     assert np.isfinite(as_float(engine.state)).all(), config.keywords
-
-
-def extreme_config(env_id, rng):
-    """Move a third of the parameters, one at a time, to an end of their range if that is valid."""
-    config = configure(env_id, observation="history")
-    for name, field in declared(config.task.parameters).items():
-        if rng.random() < 1 / 3:
-            value = rng.choice(field.limits(config.parameters), np.shape(field.default))
-            try:
-                config = config.but(**{name: value.tolist()})
-            except InputError:
-                continue
-    return config
 
 
 @pytest.mark.parametrize("env_id", ENVIRONMENTS)

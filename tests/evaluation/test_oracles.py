@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import toy_ladder
-from engine.test_extremes import extreme_config
+from extremes import extreme_config
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from hand_logs import logged
 
 import psych_envs
 from psych_envs import InputError
@@ -15,21 +16,6 @@ from psych_envs.offline.evaluate import evaluate_offline
 from psych_envs.offline.replay import logged_for
 
 MOOD = "MoodStabilizer-v0"
-
-
-def logged(steps, rewards, behaviour, target, **others):
-    steps = np.array(steps)
-    unused = dict.fromkeys(("observations", "actions", "next_observations", "target_distribution"))
-    return estimators.Logged(
-        episodes=np.cumsum(steps == 0) - 1,
-        steps=steps,
-        rewards=np.array(rewards, float),
-        terminals=np.append(steps[1:] == 0, True),
-        timeouts=np.zeros(len(steps), bool),
-        behaviour=np.array(behaviour),
-        target=np.array(target),
-        **(unused | others),
-    )
 
 
 def test_importance_sampling_by_hand():

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hand_logs import logged
 from scipy import stats
-from test_offline_evaluation import logged
 
 import psych_envs
 from psych_envs import InputError, evaluate_offline, read_dataset, write_dataset
