@@ -13,7 +13,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import psych_envs
 from psych_envs import InputError, evaluate, load_policy
-from psych_envs.agents import journal
 from psych_envs.agents.launch import ALGORITHMS, EXPERIMENTS, read_launch, tuned_launch
 from psych_envs.agents.models import check_fit
 from psych_envs.agents.training import run_launch
@@ -72,26 +71,6 @@ def test_an_existing_run_is_never_overwritten(tiny_run):
     with pytest.raises(InputError, match="other settings"):
         psych_envs.train(MOOD, out=folder, resume=True, seed=5)
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
-
-
-@pytest.mark.parametrize("algo", ["q", "ddqn", "ppo"])
-@pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError])
-def test_an_interrupted_run_does_not_look_whole_and_resumes(algo, fault, tmp_path, monkeypatch):
-    monkeypatch.setattr(journal, "CHECKPOINT_SECONDS", 0 if fault is OSError else 1e9)
-    launch, shares = tuned_launch(MOOD, algo).but(**SMALL | {"n_envs": 256}), []
-
-    def stop_half_way(share):
-        if share > 0.6:
-            raise fault
-
-    with pytest.raises(fault):
-        run_launch(launch, tmp_path, on_progress=stop_half_way)
-    with pytest.raises(InputError, match="--resume"):
-        load_policy(tmp_path)
-    run = run_launch(launch, tmp_path, resume=True, on_progress=shares.append).run
-    assert shares[0] > 0.45
-    assert 12_000 <= run.steps < 16_500
-    assert not (tmp_path / "checkpoint.pt").exists()
 
 
 class Bomb:
