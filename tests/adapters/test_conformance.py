@@ -75,6 +75,16 @@ def test_sb3_adapter_equals_single_envs(env_id):
             assert_same(obs[i], expected)
 
 
+def test_sb3_s_episode_statistics_forget_an_episode_that_a_reset_cut_short():
+    venv, actions = psych_envs.make_sb3_vec("MoodStabilizer-v0", 3, SEEDS), np.arange(3)
+    venv.reset()
+    venv.step(actions)
+    venv.reset()
+    _, rewards, _, infos = zip(*(venv.step(actions) for _ in range(8)), strict=True)
+    reported = [(info["episode"]["r"], info["episode"]["l"]) for info in infos[-1]]
+    assert reported == [(pytest.approx(total, abs=1e-3), 8) for total in sum(rewards)]
+
+
 @every_env
 @pytest.mark.parametrize("observation", ["paper", "history"])
 def test_an_episode_ends_one_way_and_its_terms_sum_to_its_reward(env_id, observation):

@@ -20,6 +20,8 @@ from psych_envs.catalog import ENVIRONMENTS, configure
 
 MOOD = "MoodStabilizer-v0"
 SMALL = {"steps": 12_000, "n_envs": 128, "validations": 2, "validation_patients": 20}
+PATIENT = dict.fromkeys(["depression", "anxiety", "responsiveness", "sensitivity"], 0.5)
+PATIENT |= {"mood": 40, "optimal_dose_mg": 150}
 OBS = gym.make_vec(MOOD, 200).reset(seed=0)[0]
 
 
@@ -53,6 +55,33 @@ def test_the_same_seed_gives_the_same_policy(algo, tmp_path):
         return [entry[2] for entry in run.curve]
 
     assert curve("first", 1) == curve("again", 1) != curve("other", 2)
+
+
+@pytest.mark.parametrize("algo", ["q", "ddqn"])
+def test_action_values_are_in_units_of_reward(algo, tmp_path):
+    # One patient and one step, so an action's value is simply its mean reward.
+    world = {"horizon": 1, "cohort": [PATIENT]}
+    settings = SMALL | {"steps": 40_000, "keep_best": False, "environment": world}
+    policy = psych_envs.train(MOOD, algo, out=tmp_path, **settings)
+    obs = gym.make(MOOD, **world).reset(seed=0)[0]
+    true = [evaluate(lambda obs, a=a: a, MOOD, **world).returns.mean() for a in range(5)]
+    assert policy.action_values(obs)[0] == pytest.approx(true, rel=0.05)
+
+
+@pytest.mark.parametrize("algo", ["q", "ddqn"])
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_only_bootstrapping_values_what_a_lost_patient_would_have_earned(algo, bootstrap, tmp_path):
+    world = {"horizon": 2, "cohort": [PATIENT], "dropout_rate": 0.5}
+    table = {"bins": {"step": 2, "dose_mg": 11}, "ranges": {"step": [0, 2]}, "gamma": 1}
+    settings = SMALL | {"steps": 60_000, "keep_best": False, "agent": table if algo == "q" else {}}
+    policy = psych_envs.train(
+        MOOD, algo, out=tmp_path, bootstrap=bootstrap, environment=world, **settings
+    )
+    learned = policy.action_values(gym.make(MOOD, **world).reset(seed=0)[0]).max()
+    lost, followed = (
+        evaluate(policy, MOOD, **world | {"dropout_rate": rate}).returns.mean() for rate in (0.5, 0)
+    )
+    assert learned == pytest.approx(followed if bootstrap else lost, abs=(followed - lost) / 3)
 
 
 def test_loading_a_policy_leaves_global_random_state_alone(tiny_run):

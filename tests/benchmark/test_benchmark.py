@@ -84,6 +84,27 @@ def test_every_kind_of_entrant_competes(tmp_path):
     assert len(list(tmp_path.glob("runs/*/*/*/events.out.tfevents*"))) == 6
 
 
+def test_every_figure_of_a_row_is_the_mean_of_its_seeds_evaluations(tmp_path):
+    found = row(run_benchmark(plan(MINE, levels=["Harsh"]), tmp_path), "mine")
+
+    def over_seeds(figure, env_id=MOOD):  # Each seed of this entrant gives that constant action.
+        return np.mean([figure(evaluate(lambda obs, a=a: a, env_id, 40)) for a in (1, 2)])
+
+    for env_id, there in ((MOOD, found), ("MoodStabilizerHarsh-v0", found["levels"]["Harsh"])):
+        ours = over_seeds(lambda x: x.returns.mean(), env_id)
+        guideline = evaluate("guideline", env_id, 40).returns.mean()
+        assert there["return"]["mean"] == pytest.approx(ours)
+        assert there["less_guideline"]["mean"] == pytest.approx(ours - guideline)
+    oracle = evaluate("oracle", MOOD, 40).returns.mean()
+    assert found["regret"]["mean"] == pytest.approx(oracle - found["return"]["mean"])
+    worst = over_seeds(lambda x: np.sort(x.returns)[:4].mean())
+    assert found["worst_tenth_return"] == pytest.approx(worst)
+    mood = over_seeds(lambda x: x.table["mean_mood"].mean())
+    assert found["outcomes"]["mean_mood"] == pytest.approx(mood)
+    mildest = over_seeds(lambda x: x.table.query("first_depression < 0.3")["return"].mean())
+    assert found["subgroups"]["depression under 0.3"] == pytest.approx(mildest)
+
+
 def test_one_worker_or_two_give_the_same_results(tmp_path):
     ppo = {"name": "PPO", "algo": "ppo", "settings": {"steps": 8000, "validations": 1}}
     one, two = (run_benchmark(plan(ppo, workers=n), tmp_path / str(n)) for n in (1, 2))

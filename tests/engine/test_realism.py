@@ -93,6 +93,17 @@ def test_one_option_leaves_the_draws_of_the_others_alone():
     assert np.array_equal(together.state("taken"), taken)
 
 
+def test_the_options_strike_independently():
+    run = Run(missing_rate=0.3, missed_dose_rate=0.3, dropout_rate=0.3, visits=3)
+    followed = run.active[2]
+    lost = run.steps[2].truncated[followed]
+    missed, missing = run.state("taken")[:, followed] == 0, run.info["mood_missing"][:, followed]
+    events = [lost, *missed[1:], *missing[1:]]
+    for event in events:  # Among those still followed, so earlier dropout must select nobody.
+        assert_rate(event, 0.3)
+    assert abs(np.corrcoef(events) - np.eye(len(events))).max() < 4 / np.sqrt(len(lost))
+
+
 def test_noise_has_its_sd_and_is_new_at_each_visit():
     run = Run(measurement_noise=0.03)
     errors, true = run.observed("mood") - run.state("mood"), run.state("mood")

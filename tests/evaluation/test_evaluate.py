@@ -9,7 +9,7 @@ import psych_envs
 from psych_envs import InputError, evaluate
 from psych_envs.catalog import ENVIRONMENTS, configure
 from psych_envs.engine.batch import spread_seed
-from psych_envs.evaluation import rollout
+from psych_envs.evaluation import constant, rollout
 from psych_envs.evaluation.actors import always
 from psych_envs.evaluation.constant import best_constant_action
 from psych_envs.stats import intervals
@@ -102,6 +102,46 @@ def test_the_best_constant_is_the_best_on_other_patients_too():
     assert best_constant_action(configure(MOOD)) == np.argmax(means)
     full_light = evaluate(always([0, 1, 0, 1.0]), "Circadian-v0", 1).returns[0]
     assert evaluate("constant", "Circadian-v0", 1).returns[0] > full_light + 10
+
+
+def test_the_best_constant_is_chosen_without_the_test_patients(monkeypatch):
+    monkeypatch.setattr(constant, "DISCRETE_PATIENTS", 1)  # So that the splits disagree.
+    monkeypatch.setattr(constant, "cached", lambda config, key, compute: compute())
+
+    def best(split, **settings):
+        means = [evaluate(always(a), MOOD, 1, split=split, **settings).returns for a in range(5)]
+        return np.argmax(means)
+
+    cases = [{"first_dose_mg": dose} for dose in (100, 150, 200, 250)]
+    chosen = [best_constant_action(configure(MOOD, split="test", **case)) for case in cases]
+    assert chosen == [best("validation", **case) for case in cases]
+    assert chosen != [best("test", **case) for case in cases]
+
+
+def test_shares_of_actions_count_only_the_steps_that_were_taken():
+    result = evaluate(lambda obs: 4 if obs[6] == 0 else 2, MOOD, 200, dropout_rate=0.3)
+    first = 200 / result.table["steps"].sum()
+    assert first > 1 / 4
+    assert list(result["actions"].values()) == pytest.approx([0, 0, 1 - first, 0, first])
+    assert result.table.filter(regex="^reward_").sum(axis=1).tolist() == pytest.approx(
+        result.returns
+    )
+    steady = evaluate(always([0.5, 3, 0, -0.25]), "Circadian-v0", 20, dropout_rate=0.3)
+    assert list(steady["mean_action"].values()) == pytest.approx([0.5, 1, 0, -0.25])
+
+
+def test_a_subgroup_has_the_results_of_its_own_patients():
+    result = evaluate("guideline", MOOD, 300)
+    theirs = result.table.query("first_depression >= 0.6")
+    group = result["subgroups"]["depression 0.6 or more"]
+    assert group["patients"] == len(theirs) < 100
+    for name, found in ({"return": group["return"]} | group["outcomes"]).items():
+        assert found["mean"] == pytest.approx(theirs[name].mean()), name
+    improved = group["outcomes"]["improved"]
+    wilson = stats.binomtest(int(theirs["improved"].sum()), len(theirs)).proportion_ci(
+        method="wilson"
+    )
+    assert (improved["low"], improved["high"]) == pytest.approx(tuple(wilson))
 
 
 def test_the_score_runs_from_the_best_constant_to_the_oracle():

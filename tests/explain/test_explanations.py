@@ -71,6 +71,17 @@ def test_continuous_actions_are_explained_a_dimension_at_a_time():
     }
 
 
+def test_a_linear_policy_s_importance_and_effect_have_their_closed_forms():
+    subject = Subject(
+        lambda obs: np.outer(obs[:, 1] - 7, [0.1, 0, 0, 0]), "CircadianHeterogeneous-v0"
+    )
+    hours, top = subject.visits[:, 1], permutation_importance(subject)[0]
+    assert list(top["effects"].values()) == pytest.approx([0.1 * hours.std(), 0, 0, 0], rel=1e-3)
+    change = 0.1 * abs(hours - hours[:, None]).mean()  # Between two visits taken at random.
+    assert list(top["changes"].values()) == pytest.approx([change, 0, 0, 0], rel=0.05)
+    assert top["importance"] == pytest.approx(change / 4, rel=0.05)
+
+
 def test_a_poor_fit_is_said_to_be_poor():
     subject = Subject(lambda obs: (1e4 * obs[:, AGE]).astype(int) % 2, "EscitalopramDose-v0")
     found = lime_explanation(subject, VISIT)

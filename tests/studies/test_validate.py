@@ -136,6 +136,7 @@ def test_intervals_cover_the_truth_about_95_percent_of_the_time():
             (estimates.odds_ratio(1.0 * (luck < 0.25), 1.0 * (luck < 0.5)), 1 / 3),
             (estimates.median_interval(values), 1),
             (estimates.variation_interval(values), math.sqrt(math.expm1(0.09))),
+            (estimates.sd_interval(np.log(values)), 0.3),
         ]
         covered.append([ours["low"] <= truth <= ours["high"] for ours, truth in found])
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.03)
