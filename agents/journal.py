@@ -14,12 +14,12 @@ from psych_envs.agents.launch import Launch
 from psych_envs.agents.runs import UNREADABLE
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
-from psych_envs.core.files import whole_or_absent
+from psych_envs.core.files import checked_format, whole_or_absent
 from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import greedy
 from psych_envs.evaluation.rollout import rollout
 
-CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.pt", 1
+CHECKPOINT, VERSION = "checkpoint.pt", 1
 CHECKPOINT_SECONDS = 10.0
 LOG_POINTS = 100
 _SAVED = ("steps", "episodes", "curve", "best_return", "best", "seen", "episode_rows", "log_rows")
@@ -159,23 +159,23 @@ class Journal:
         checkpoint = {name: getattr(self, name) for name in _SAVED}
         checkpoint |= {"weights": trainee.weights(), "learner": trainee.progress_state()}
         with whole_or_absent(self.folder / CHECKPOINT) as partial, partial.open("wb") as file:
-            torch.save({"format_version": CHECKPOINT_VERSION, **checkpoint}, file)
+            torch.save({"format_version": VERSION, **checkpoint}, file)
         self._saved_at = time.perf_counter()
 
-    def restore(self) -> dict[str, Any] | None:
-        """Take up the checkpoint, if there is one, and return it."""
+    def restore(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
+        """Take up the checkpoint, if there is one, and return the learner's weights and state."""
         path = self.folder / CHECKPOINT
         if not path.exists():
             return None
         try:
             checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-            if checkpoint["format_version"] > CHECKPOINT_VERSION:
-                raise ValueError("it is from a newer release")
-            for name in _SAVED:
-                setattr(self, name, checkpoint[name])
+            checked_format(checkpoint | {"format": "checkpoint"}, path, "checkpoint", VERSION)
+            vars(self).update({name: checkpoint[name] for name in _SAVED})
+            return checkpoint["weights"], checkpoint["learner"]
+        except InputError:
+            raise
         except UNREADABLE as error:
             raise InputError(f"cannot read {path}; delete it to train from the start") from error
-        return checkpoint
 
     def write_tables(self) -> None:
         """Store the logged values, and the episodes if the launch asks, as CSV."""

@@ -57,6 +57,10 @@ class QLearner:
             ends = np.stack([observation_space.low.ravel(), observation_space.high.ravel()], 1)
             ranges = np.where(abs(ends) < 1e30, ends, [-3, 3]).tolist()
         self._low, high = np.array(ranges, float).T
+        if (high < self._low).any():
+            raise InputError(f"range {np.argmax(high < self._low)} has its high end first")
+        if np.ndim(bins) and np.shape(bins) != high.shape:  # type: ignore[arg-type]
+            raise InputError(f"bins must be one number or {len(high)}, got {bins!r}")
         if bins is None:
             bins = min(max(int(1e5 ** (1 / len(high))), 2), 20)
         self._bins = np.array([count("bins", b, 1e7) for b in np.broadcast_to(bins, high.shape)])

@@ -97,7 +97,7 @@ def run_launch(
 
 def _learn(trainee: TableTrainee | NetworkTrainee, journal: Journal) -> None:
     if checkpoint := journal.restore():
-        trainee.load(checkpoint["weights"], checkpoint["learner"])
+        trainee.load(*checkpoint)
     journal.start_clock()
     try:
         if journal.progress < 1:

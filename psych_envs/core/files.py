@@ -84,7 +84,9 @@ def checked_format(document: Any, origin: object, kind: str, version: int) -> Js
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"{origin} is not a psych_envs {kind}")
     found = document.get("format_version")
-    if not isinstance(found, int) or found > version:
+    if not isinstance(found, int):
+        raise InputError(f"{origin} is damaged: its format version is {found!r}")
+    if found > version:
         raise InputError(
             f"{origin} has format version {found}, newer than this release reads ({version}); "
             "upgrade psych_envs"

@@ -50,6 +50,8 @@ class Evaluation(Result, Mapping[str, Any]):
     deterministic: bool
     columns: Columns
 
+    __eq__, __hash__ = object.__eq__, object.__hash__  # A mapping's `==` would run the oracle.
+
     def __iter__(self) -> Iterator[str]:
         """The keys. Only a task with an oracle has `score` and `regret`."""
         return iter(_KEYS + (ORACLE_KEYS if self.config.task.oracle else ()))

@@ -162,6 +162,25 @@ def test_a_file_cut_short_or_missing_is_named(algo, name, tiny_run, tmp_path):
         load_policy(folder)
 
 
+@pytest.mark.parametrize(
+    "agent",
+    [{"bins": [2, 2]}, {"ranges": 3}]
+    + [{"ranges": {"mood": ends}} for ends in ([1, 2, 3], "x", ["a", "b"], [80, 20])],
+)
+def test_bins_and_ranges_that_make_no_table_are_refused(agent, tmp_path):
+    with pytest.raises(InputError, match=r"bins|range"):
+        psych_envs.train("MoodStabilizer-v0", "q", out=tmp_path / "run", agent=agent, steps=10)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_newer_checkpoint_asks_for_an_upgrade_and_not_its_deletion(tiny_run, tmp_path):
+    document = json.loads((tiny_run() / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(document | {"complete": False}))
+    torch.save({"format_version": 2}, tmp_path / "checkpoint.pt")
+    with pytest.raises(InputError, match=r"version 2.*upgrade"):
+        run_launch(load_policy(tiny_run()).run.launch, tmp_path, resume=True)
+
+
 def test_a_newer_format_is_refused(tiny_run, tmp_path):
     document = json.loads((tiny_run() / "run.json").read_text())
     (tmp_path / "run.json").write_text(json.dumps(document | {"format_version": 2}))

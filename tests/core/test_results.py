@@ -27,7 +27,7 @@ def test_an_evaluation_pickles_and_runs_no_oracle_until_asked(monkeypatch):
     assert "score" in copy and "returns" not in copy and list(copy) == list(result)
     assert copy["return"]["mean"] == copy.return_.mean == pytest.approx(result.returns.mean())
     assert "Time in range" in repr(copy) and "Score" not in copy._repr_html_()
-    assert copy.against(result)["return"]["mean"] == 0
+    assert copy.against(result)["return"]["mean"] == 0 and copy in [result, copy]
     with pytest.raises(pytest.fail.Exception):
         copy.score  # noqa: B018
 

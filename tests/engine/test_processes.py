@@ -134,7 +134,7 @@ def test_without_the_compiler_the_numbers_are_the_same():
 
 def test_it_works_with_nowhere_to_write(installed_copy):
     # A file in the place of each cache folder stops even root from writing there.
-    blocked = installed_copy / "core" / "__pycache__"
+    blocked = installed_copy / "engine" / "__pycache__"
     blocked.touch()
     code = FIRST_REWARD + (
         ";from psych_envs.evaluation.cache import cached; config = env.unwrapped.config;"
@@ -142,7 +142,7 @@ def test_it_works_with_nowhere_to_write(installed_copy):
     )
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "PSYCH_ENVS_CACHE"], str(blocked))
     assert output(python(code, installed_copy.parent, **homes)).split() == ["-0.2", "7"]
-    assert not list(installed_copy.parent.rglob("*.nbi"))
+    assert not list(installed_copy.parent.rglob("*.nbc"))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -9,10 +9,12 @@ from psych_envs.catalog import configure
 from psych_envs.evaluation.rollout import trajectories
 from psych_envs.stats.repeats import by_band, by_scatter, claim
 from psych_envs.studies.calibrate import calibrate
+from psych_envs.studies.circadian.paper import _figures as circadian_figures
 from psych_envs.studies.escitalopram_dose.case import case_rows
 from psych_envs.studies.escitalopram_dose.learning import FIXED_DOSE
 from psych_envs.studies.protocol import FOLDER, read_protocol
 from psych_envs.studies.registry import ids_with
+from psych_envs.studies.study import visits
 
 KEYS = {"name", "published", "ours", "low", "high", "fitted", "agrees", "random", "constant"}
 
@@ -137,3 +139,9 @@ def test_refuses_an_environment_without_a_paper_and_a_used_folder(cli, tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     assert "already exists" in cli("reproduce", "Circadian-v0", "--out", tmp_path).err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_circadian_trial_that_never_settles_counts_as_later_than_the_last_day():
+    days = visits(lambda obs: np.array([1.0, -1, 1, -1]), configure("Circadian-v0"), 1)
+    assert days["mood"].max() < 0.95
+    assert circadian_figures(days)["mood_day"] == days["step"].max() + 1

@@ -63,7 +63,9 @@ def _figures(days: pd.DataFrame) -> pd.Series:
     late, last = days[days["step"] >= SETTLED_DAY], days.iloc[-1]
     r = days[[*WELLNESS, "sleep_hours", "stress"]].corr()[WELLNESS]
     figures = {f"least_{name}": late[name].min() for name in WELLNESS}
-    figures |= {f"{name}_day": days["step"][days[name] >= STABLE_FROM].min() for name in WELLNESS}
+    for name in WELLNESS:  # A trial that never gets there must not drop out of the mean.
+        reached = days["step"][days[name] >= STABLE_FROM]
+        figures[f"{name}_day"] = min(reached, default=last["step"] + 1)
     figures |= {f"final_{name}": last[name] for name in (*WELLNESS, "sleep_hours", "stress")}
     figures |= {"most_stress": late["stress"].max(), "days": last["step"]}
     figures |= {"return": days["reward"].sum(), "adherence": days["adherence"][1:].mean()}
