@@ -1,29 +1,159 @@
-"""Fill the generated tables of the docs: `python docs/tables.py [PAGE ...]`.
+"""Fill the generated tables of the README and the docs: `python docs/tables.py [PAGE ...]`.
 
-A table stands between `<!-- table: KEY ENV -->` and `<!-- end -->`, where KEY names one of the
-tables that `psych-envs describe ENV` prints.
+A table stands between `<!-- table: KEY WORD ... -->` and `<!-- end -->`. KEY is either one of
+`MAKERS`, which reads the results that record.py stored and is called with the words, or one of the
+tables that `psych-envs describe WORD` prints.
 """
 
 import re
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from psych_envs.catalog import configure
+from psych_envs.core.files import read_json
+from psych_envs.core.text import Table, estimate_text, figure_text
+from psych_envs.report import leaderboard_tables
 from psych_envs.report.description import describe, description_tables
+from psych_envs.report.standings import Entry
+from psych_envs.studies import tables as study_tables
 
-_BLOCK = re.compile(r"(<!-- table: (\w+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "experiments" / "results"
+FORMAT, VERSION = "documented result", 1
+BASELINES = {
+    "random": "Random",
+    "constant": "Best constant",
+    "guideline": "Guideline rule",
+    "oracle": "Oracle",
+}
+BLOCK = re.compile(r"(<!-- table: (\w+)([^>\n]*) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def result(name: str) -> Any:
+    """What record.py stored under this name."""
+    return read_json(RESULTS / f"{name}.json", FORMAT, VERSION)["data"]
+
+
+def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return Table("", header, rows).markdown()
+
+
+def _standings() -> dict[str, list[Entry]]:
+    data = result("leaderboard")
+    return {row["env"]: leaderboard_tables.ranked(data, row["env"]) for row in data["rows"]}
+
+
+def best_agents(*envs: str) -> str:
+    """The baselines' returns beside the best agent's, on these environments or on all."""
+    standings, rows = _standings(), []
+    for env in envs or standings:
+        means = {row["agent"]: figure_text(row["return"]["mean"]) for row in standings[env]}
+        best = next(row for row in standings[env] if row["seeds"])
+        agent = [f"{means[best['agent']]} ({best['agent']})", f"{best['score']['mean']:.2f}"]
+        rows.append([env, *(means[name] for name in BASELINES), *agent])
+    return _markdown(["Environment", *BASELINES.values(), "Best agent", "Its score"], rows)
+
+
+def overall() -> str:
+    """The learners compared over all environments."""
+    return leaderboard_tables.overall_table(result("leaderboard")).markdown()
+
+
+def under_realism() -> str:
+    """Each policy's return without realism, then at each level."""
+    entries = result("leaderboard")["rows"]
+    names = ["guideline", *dict.fromkeys(row["agent"] for row in entries if row["seeds"])]
+    cells = {
+        (row["env"], row["agent"]): " / ".join(
+            figure_text(at["return"]["mean"]) for at in (row, *row["levels"].values())
+        )
+        for row in entries
+    }
+    rows = [[env, *(cells.get((env, name), "") for name in names)] for env in _standings()]
+    return _markdown(["Environment", *(BASELINES.get(name, name) for name in names)], rows)
+
+
+def standings() -> str:
+    """A section for each environment, without training times, which depend on the machine."""
+    data = result("leaderboard")
+    each = (leaderboard_tables.standings_table(data, env) for env in _standings())
+    return "\n\n".join(
+        f"### {table.title}\n\n{_markdown(table.header[:-1], [row[:-1] for row in table.rows])}"
+        for table in each
+    )
+
+
+def validation(env: str) -> str:
+    """Each published figure beside that of the virtual trials."""
+    return study_tables.validation_table(result(f"validate-{env}")).markdown()
+
+
+def validation_counts(*envs: str) -> str:
+    """How many figures agree in each environment's virtual trials."""
+    rows = [[env, study_tables.headline(result(f"validate-{env}"))] for env in envs]
+    return _markdown(["Environment", "Result"], rows)
+
+
+def reproduction(env: str) -> str:
+    """The verdict, each of a paper's figures beside ours and the random policy's, and the notes."""
+    data = result(f"reproduce-{env}")
+    table, notes = study_tables.agreement_tables(data)
+    header, *rows = ([*cells[:4], *cells[-2:]] for cells in (table.header, *table.rows))
+    numbered = "\n".join(f"{number}. {note}" for number, (_, note) in enumerate(notes.rows, 1))
+    return "\n\n".join([study_tables.verdict(data), _markdown(header, rows), numbered])
+
+
+def paper_policies(env: str, *keys: str) -> str:
+    """A paper's agent beside the other policies, on the measures with these keys."""
+    data = result(f"reproduce-{env}")
+    measures = {key: data["measures"][key] for key in keys}
+    rows = [
+        [name, *(estimate_text(found[key], about["share"]) for key, about in measures.items())]
+        for name, found in data["policies"].items()
+    ]
+    return _markdown(["Policy", *(about["label"] for about in measures.values())], rows)
+
+
+def calibration(*envs: str) -> str:
+    """Each fitted constant beside the value that is shipped."""
+    tables = {env: study_tables.calibration_tables(result(f"calibrate-{env}"))[0] for env in envs}
+    rows = [[env, f"`{name}`", *rest] for env in envs for name, *rest in tables[env].rows]
+    return _markdown(["Environment", *tables[envs[0]].header], rows)
+
+
+def printed(name: str, position: str = "-1") -> str:
+    """A table that a script printed: its last, or the one at this position from 0."""
+    header, *rows = result(name)[int(position)]
+    return _markdown(header, rows)
+
+
+MAKERS: dict[str, Callable[..., str]] = {
+    maker.__name__: maker
+    for maker in (
+        *(best_agents, overall, under_realism, standings),
+        *(validation, validation_counts, reproduction, paper_policies, calibration, printed),
+    )
+}
+
+
+def _table(key: str, *words: str) -> str:
+    if key in MAKERS:
+        return MAKERS[key](*words)
+    return description_tables(describe(configure(*words)))[key].markdown()
 
 
 def filled(text: str) -> str:
-    """`text` with each table as the declarations now give it."""
+    """`text` with each table as the declarations and the stored results now give it."""
+    return BLOCK.sub(lambda m: f"{m[1]}{_table(m[2], *m[3].split())}\n{m[4]}", text)
 
-    def table(block: re.Match[str]) -> str:
-        tables = description_tables(describe(configure(block[3])))
-        return f"{block[1]}{tables[block[2]].markdown()}\n{block[4]}"
 
-    return _BLOCK.sub(table, text)
+def fill_pages(*names: str) -> None:
+    """Rewrite these pages, or all of them."""
+    for page in [*map(Path, names)] or [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for page in [Path(name) for name in sys.argv[1:]] or Path(__file__).parent.rglob("*.md"):
-        page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
+    fill_pages(*sys.argv[1:])
