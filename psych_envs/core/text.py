@@ -48,7 +48,7 @@ def figure_text(value: float | None, share: bool = False, size: float | None = N
     if value is None or math.isnan(value):
         return "n/a"
     if share:
-        return f"{value:.1%}"
+        return f"{value:z.1%}"
     size = abs(value if size is None else size)
     return f"{value:z,.{1 if size >= 30 else 2 if size >= 1 else 3}f}"
 

@@ -84,7 +84,7 @@ def direction(
     least = max(margin, 1e-9)  # No difference at all is on neither side.
     band = (least, reach) if sign > 0 else (-reach, -least)
     row = by_band(name, 0.0, differences, band, **details)
-    claim = f"In words: {'above' if sign > 0 else 'below'} zero, so our whole interval must be."
+    claim = f"The claim holds if our whole interval is {'above' if sign > 0 else 'below'} zero."
     # `by_band` keeps a share's interval above zero, which a difference of shares need not be.
     row["low"], row["high"] = ours["low"], ours["high"]
     row["claim"] = "above 0" if sign > 0 else "below 0"

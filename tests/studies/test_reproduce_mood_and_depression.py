@@ -60,7 +60,7 @@ def test_mood_stabilizer_end_to_end(cli, tmp_path):
     assert figures == ["figure1", "figure2", "figure3"]
     shares = [row["ours"] for name, row in rows.items() if name.startswith(("Poor", "Fair", "In "))]
     assert sum(shares) == pytest.approx(1)
-    assert rows["Severe depression less the rest: time in range"]["ours"] < 0
+    assert rows["Severe depression minus other patients: time in range"]["ours"] < 0
     assert not rows["Weight of side effects doubled: change in time in range"]["agrees"]
     categories = pd.read_csv(tmp_path / "out" / "tables" / "categories.csv.gz")
     poor = rows["Poor: in range under 30% of the time"]["ours"]

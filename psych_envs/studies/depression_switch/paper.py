@@ -85,7 +85,7 @@ def _conduct(study: Study) -> tuple[list[Row], dict[str, pd.DataFrame]]:
             0.0,
             [own["reward"].mean() for own in days.values()],
             (-0.02, 0.02),
-            note='In words: "centred around zero". The band is a fifth of a switch\'s cost.',
+            note='The paper says "centred around zero". The band is a fifth of a switch\'s cost.',
             **{name: own["reward"].mean() for name, own in plain.items()},
         ),
         by_band(
@@ -94,7 +94,7 @@ def _conduct(study: Study) -> tuple[list[Row], dict[str, pd.DataFrame]]:
             [commonest(own) for own in days.values()],
             (1 / len(names), 2 / len(names)),
             share=True,
-            note='In words: "relatively uniform"; the band allows twice that. Uniform daily '
+            note='The paper says "relatively uniform"; the band allows twice that. Uniform daily '
             "actions contradict the paper's 2.1 switches.",
             **{name: commonest(own) for name, own in plain.items()},
         ),
@@ -115,7 +115,14 @@ def _cohort(study: Study) -> tuple[list[Row], dict[str, pd.DataFrame]]:
 
     def claim(name: str, key: str, edge: float, band: tuple[float, float], note: str) -> Row:
         repeats = samples(by_patient[key], COHORT_PATIENTS // 10)
-        return by_band(f"Cohort: {name}", edge, repeats, band, share=True, note=f"In words: {note}")
+        return by_band(
+            f"Cohort: {name}",
+            edge,
+            repeats,
+            band,
+            share=True,
+            note=f"The paper gives no number: {note}",
+        )
 
     late = '"most". Not imitated: our clinician starts everyone on a drug within days.'
     rows = [

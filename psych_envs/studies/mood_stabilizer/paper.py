@@ -87,7 +87,7 @@ def _claims(
         others: dict[str, Any] = {
             policy: _severity_gap(table, key) for policy, table in plain.items()
         }
-        name = f"Severe depression less the rest: {label}"
+        name = f"Severe depression minus other patients: {label}"
         rows.append(direction(name, -1, gaps, reach, share=reach == 1, **others))
 
     for variant, key, label, sign, reach in (
