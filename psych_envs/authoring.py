@@ -10,7 +10,9 @@ from psych_envs.core.draws import (
     draw_uniform,
     unless_chosen,
 )
+from psych_envs.core.errors import InputError
 from psych_envs.core.fields import (
+    Field,
     State,
     derived,
     latent,
@@ -24,14 +26,17 @@ from psych_envs.core.fields import (
     uniform,
 )
 from psych_envs.core.planning import Event, Grid, Search
-from psych_envs.core.task import Flag, Limit, Outcome, Records, Refusal, Task
+from psych_envs.core.task import Flag, Limit, Outcome, Reading, Records, Refusal, Task
 
 __all__ = [
     "Event",
+    "Field",
     "Flag",
     "Grid",
+    "InputError",
     "Limit",
     "Outcome",
+    "Reading",
     "Records",
     "Refusal",
     "Search",

@@ -32,7 +32,7 @@ Role = Literal[
 
 @dataclass(frozen=True)
 class Field:
-    """One named quantity.
+    """One named quantity. `measured`, `trait` and the like take these arguments from `doc` on.
 
     Attributes:
         role: What sets it and who can see it, as the function of the same name describes.
@@ -46,7 +46,7 @@ class Field:
         choices: Names of the values 0, 1, ... of a category.
         whole: Only whole numbers are valid.
         hidden: No clinician sees it, so it stays out of observations and `info`.
-        chosen: `reset(options={"patient": ...})` may set it.
+        chosen: `reset(options={"patient": ...})` may set it. `unless_chosen` needs this.
         default: A parameter's default.
         source: A parameter's origin: starts with "published", "calibrated" or "assumed".
     """
@@ -125,7 +125,7 @@ uniform: Callable[..., Any] = partial(Field, "uniform")
 
 
 class State:
-    """The base class of a task's state. It holds the fields that every patient has."""
+    """The base of a patient: `step` counts the steps done, and `taken` is 0 for a missed dose."""
 
     step: float = treatment("Steps done", "steps", 0, "horizon", scale="horizon", whole=True)
     taken: float = latent("0 if the `missed_dose_rate` option skips this step's dose", "", 0, 1)

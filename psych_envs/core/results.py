@@ -56,7 +56,7 @@ def _estimates(values: Mapping[str, object], path: str) -> Iterator[tuple[str, l
 
 @dataclass_transform()
 class Record(Result, dict[str, Any]):
-    """A result with typed attributes. It is also a plain dict of them, for `json` and pandas."""
+    """A result with typed attributes. It is also a dict of them, for `json` and pandas."""
 
     def __init_subclass__(cls) -> None:
         """Turn each annotation into an attribute that reads and writes the key of that name."""
@@ -65,8 +65,13 @@ class Record(Result, dict[str, Any]):
             setattr(cls, name, _key(name))
 
     def document(self) -> JsonObject:
-        """Its values by name."""
-        return self
+        """Its values by name, in plain dicts."""
+        return {key: plain(value) for key, value in self.items()}
+
+
+def plain(value: Any) -> Any:
+    """`value` with plain dicts in place of records, as `torch.load` and YAML require."""
+    return {key: plain(x) for key, x in value.items()} if isinstance(value, dict) else value
 
 
 def _key(attribute: str) -> property:

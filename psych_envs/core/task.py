@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.core.layout import Layout
 from psych_envs.core.parameters import record_type
@@ -172,7 +173,7 @@ class Task:
         limits: What a recommendation must respect.
         records: How the recommender reads real patients' records.
         shift: The change in each parameter for `population_shift=1`, toward harder patients.
-        oracle: How `psych_envs.evaluation.oracles` plans for this task, if it can.
+        oracle: A function from the parameters to the `Grid` or `Search` that its oracle uses.
         flags: The signs that a patient needs a clinician now, and so gets no recommendation.
         refusals: The patients who get no recommendation because the model does not cover them.
     """
@@ -208,15 +209,17 @@ class Task:
         """Apply `@compiled` where the author left it out, since numba's error would be obscure."""
         for function in self.functions:
             compiled(function)
+        if not (self.oracle is None or callable(self.oracle)):
+            raise InputError("oracle must be a function of the parameters, as in lambda p: Grid()")
 
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
-        """The five that kernels call."""
+        """The five functions that the engine compiles."""
         return self.admit, self.prescribe, self.respond, self.chart, self.guideline
 
     @functools.cached_property
     def record_types(self) -> str:
-        """All that decides the types of its kernels' arguments."""
+        """A description of the task's record types, which names its compiled code in the cache."""
         records = (self.layout.dtype, self.noise_layout.dtype, record_type(self.parameters))
         fields = (self.actions, self.paper, self.history, self.layout.having("measured"))
         return repr([[record.fields for record in records], fields, self.continuous])

@@ -10,7 +10,7 @@ import numpy as np
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
 from psych_envs.core.files import JsonObject, to_json
-from psych_envs.core.results import Result
+from psych_envs.core.results import Result, plain
 from psych_envs.core.text import Table
 from psych_envs.engine.config import Config
 from psych_envs.evaluation.baselines import baseline_columns
@@ -50,7 +50,9 @@ class Evaluation(Result, Mapping[str, Any]):
     deterministic: bool
     columns: Columns
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # A mapping's `==` would run the oracle.
+    def __eq__(self, other: object) -> bool:
+        """Whether the figures are equal, without running the oracle."""
+        return isinstance(other, Evaluation) and self.document(False) == other.document(False)
 
     def __iter__(self) -> Iterator[str]:
         """The keys. Only a task with an oracle has `score` and `regret`."""
@@ -65,10 +67,10 @@ class Evaluation(Result, Mapping[str, Any]):
         return key in [*iter(self)]
 
     def __getitem__(self, key: str) -> Any:
-        """The attribute of this name; `"return"` gives `return_`."""
+        """The attribute of this name, in plain dicts; `"return"` gives `return_`."""
         if key not in self:
             raise KeyError(key)
-        return getattr(self, "return_" if key == "return" else key)
+        return plain(getattr(self, "return_" if key == "return" else key))
 
     def document(self, score: bool = True) -> JsonObject:
         """Every figure by name. `score=False` leaves out the two that need the oracle."""

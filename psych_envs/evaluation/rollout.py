@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psych_envs.core.errors import count
+from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
 from psych_envs.engine.batch import MAX_PATIENTS, Engine, spread_seed
 from psych_envs.engine.config import Config
@@ -39,7 +39,17 @@ def admissions(
     for first in range(start, len(seeds), size):
         part = seeds[first : first + size]
         engine = Engine(config, len(part))
-        yield first, engine, engine.reset(engine.in_cohort_order(part, first), patient=patient)[0]
+        obs, _ = engine.reset(engine.in_cohort_order(part, first), patient=patient)
+        if not first:
+            _check_declared(config, obs[0])
+        yield first, engine, obs
+
+
+def _check_declared(config: Config, obs: Array) -> None:
+    """Catch a new task that leaves a field at 0, as when `chosen=True` is forgotten."""
+    for name, value, low in zip(config.observed, obs, config.observation_space().low, strict=True):
+        if value == 0 < low:
+            raise InputError(f"admit left {name} at 0, below its range; does it lack chosen=True?")
 
 
 def batches(

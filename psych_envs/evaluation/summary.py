@@ -29,7 +29,7 @@ class Subgroup(Record):
 
 
 class Comparison(Record):
-    """The result of `Evaluation.against`: mean paired differences from the named `policy`."""
+    """The mean paired differences in `return_` and `outcomes` from the named `policy`."""
 
     policy: str
     return_: Estimate

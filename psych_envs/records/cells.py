@@ -1,13 +1,10 @@
 """Reading the cells of a patient file as people write them, and refusing to guess."""
 
-import contextlib
 import datetime
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-
-from dateutil.parser import parse, parserinfo
 
 from psych_envs.core.errors import InputError, unknown
 
@@ -23,7 +20,12 @@ _OPENING = re.compile(r"[<>≤≥=~ ]*([0-9]*[.,]?[0-9]+|[^\W0-9]+)")
 _TIME = re.compile(r"(t|,?\s+)[0-9]{1,2}:[0-9]{2}(:[0-9.]+)?\s*([ap]m)?\s*(z|utc|[+-][0-9:]+)?$")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/. ]+([0-9]{1,2})[-/. ]+([0-9]{1,2})\.?")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})[-/. ]+([0-9]{1,2})[-/. ]+([0-9]{4}|[0-9]{2})\.?")
-_DEFAULTS, _WORDS = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3)), parserinfo()
+_SPELLED = [
+    f"{weekday}{layout}".replace("%B", month)
+    for weekday in ("", "%a ", "%A ")
+    for layout in ("%d %B %Y", "%B %d %Y", "%Y %B %d", "%d %B %y")
+    for month in ("%B", "%b")
+]
 
 
 def tidy(cell: str) -> str:
@@ -132,10 +134,12 @@ def read_date(cell: str, order: str | None) -> float:
 
 
 def _spelled_date(cell: str, text: str) -> float:
-    words = " ".join(re.findall(r"[0-9]+(?:st|nd|rd|th)?|[^\W0-9]+", text))
-    # The parser takes whatever is missing from its default, so two defaults must agree.
-    with contextlib.suppress(ValueError, OverflowError):
-        one, other = (parse(words, default=day, ignoretz=True) for day in _DEFAULTS)
-        if one == other and any(_WORDS.month(word) for word in words.split()):
-            return float(one.toordinal())
+    words = re.sub(r"(?<=[0-9])(st|nd|rd|th)\b|(?<=\bsep)t\b|\bof\b", "", text)
+    words = " ".join(re.findall(r"[0-9]+|[^\W0-9]+", words))
+    # Only whole layouts will do: a lenient parser reads "5-6 March 2024" as a day in 2005.
+    for layout in _SPELLED:
+        try:
+            return datetime.datetime.strptime(words, layout).toordinal()
+        except ValueError:
+            continue
     raise InputError(f"{cell!r} is not a date; write dates as YYYY-MM-DD")

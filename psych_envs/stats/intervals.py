@@ -17,7 +17,7 @@ Z = 1.959963984540054
 
 
 class Estimate(Record):
-    """A mean with its 95% interval. None stands where the data cannot give a number."""
+    """A `mean`, and the `low` and `high` ends of its 95% interval; None where data give none."""
 
     mean: float | None
     low: float | None = None

@@ -1,12 +1,18 @@
+import dataclasses
 import json
 import pickle
 
 import pandas as pd
 import pytest
+import torch
 
 import psych_envs
 from psych_envs import Estimate, evaluate
+from psych_envs.authoring import InputError, trait
+from psych_envs.catalog import configure
+from psych_envs.engine.config import Config
 from psych_envs.evaluation import oracles
+from psych_envs.evaluation.rollout import batches
 
 MOOD = "MoodStabilizer-v0"
 
@@ -61,3 +67,24 @@ def test_every_result_reads_well_and_becomes_json_and_a_frame(tmp_path):
 def test_every_public_name_is_listed_and_loads():
     assert set(psych_envs.__all__) <= set(dir(psych_envs))
     assert all(getattr(psych_envs, name).__name__ == name for name in psych_envs.__all__)
+
+
+def test_keys_and_documents_are_plain_enough_for_torch_to_load(tmp_path):
+    result = evaluate("guideline", MOOD, 50)
+    kept = [result["return"], result["subgroups"], result.against(result).document()]
+    torch.save(kept, tmp_path / "kept.pt")
+    assert torch.load(tmp_path / "kept.pt") == kept
+    assert result == evaluate("guideline", MOOD, 50) != evaluate("guideline", MOOD, 50, seed=1)
+
+
+def test_two_slips_of_a_task_author_are_named():
+    task = configure(MOOD).task
+    with pytest.raises(InputError, match="oracle must be a function"):
+        dataclasses.replace(task, oracle=task.oracle(configure(MOOD).parameters))
+
+    class Patient(task.state):
+        age_years = trait("Age", "years", 18, 80, chosen=False)
+
+    forgetful = Config(task=dataclasses.replace(task, state=Patient, paper=("age_years",)))
+    with pytest.raises(InputError, match=r"age_years at 0.*chosen=True"):
+        next(batches(forgetful, 5, 0))

@@ -57,7 +57,7 @@ def _published_rows(
         for key, target in PUBLISHED.items()
         if key != "training_return"
     ]
-    implied = "Not printed, but what the paper's other shares leave."
+    implied = "The paper omits this; it is 100% minus the paper's other shares."
     return [in_training, *held_out, row("Fair: in range 30% to 49%", 0.06, "fair", 0.001, implied)]
 
 
@@ -78,7 +78,7 @@ def _claims(
     variants: dict[str, list[pd.DataFrame]],
 ) -> list[Row]:
     gains = [_gain(agent) for agent in study.agents]
-    rows = [direction("Return: last 200 episodes less first 200", +1, gains, 200, why=UNLEARNT)]
+    rows = [direction("Return: last 200 episodes minus first 200", +1, gains, 200, why=UNLEARNT)]
     for key, label, reach in (
         ("time_in_range", "time in range", 1),
         ("mood_change", "mood change", 100),
