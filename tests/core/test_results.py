@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import pickle
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ import torch
 
 import psych_envs
 from psych_envs import Estimate, evaluate
-from psych_envs.authoring import InputError, trait
+from psych_envs.authoring import InputError
 from psych_envs.catalog import configure
 from psych_envs.engine.config import Config
 from psych_envs.evaluation import oracles
@@ -77,14 +78,14 @@ def test_keys_and_documents_are_plain_enough_for_torch_to_load(tmp_path):
     assert result == evaluate("guideline", MOOD, 50) != evaluate("guideline", MOOD, 50, seed=1)
 
 
-def test_two_slips_of_a_task_author_are_named():
+def test_two_slips_of_a_task_author_are_named(tmp_path, monkeypatch):
     task = configure(MOOD).task
     with pytest.raises(InputError, match="oracle must be a function"):
         dataclasses.replace(task, oracle=task.oracle(configure(MOOD).parameters))
 
-    class Patient(task.state):
-        age_years = trait("Age", "years", 18, 80, chosen=False)
-
-    forgetful = Config(task=dataclasses.replace(task, state=Patient, paper=("age_years",)))
-    with pytest.raises(InputError, match=r"age_years at 0.*chosen=True"):
-        next(batches(forgetful, 5, 0))
+    monkeypatch.syspath_prepend(tmp_path)
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text("utf-8")
+    example = page.split('title="fever.py"')[1].split("```")[0].partition("\nregister(")[0]
+    (tmp_path / "forgetful.py").write_text(example.replace(", chosen=True", ""), "utf-8")
+    with pytest.raises(InputError, match=r"temperature at 0.*chosen=True"):
+        next(batches(Config(task="forgetful:TASK"), 5, 0))
