@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from psych_envs.adapters.sb3 import PsychVecEnv
+from psych_envs.adapters.sb3 import PsychVecEnv, Transitions
 from psych_envs.adapters.vector import PsychVectorEnv
 from psych_envs.agents.journal import Journal
 from psych_envs.agents.launch import Launch
@@ -85,9 +85,9 @@ class TableTrainee:
 class _AsLearned(VecEnvWrapper):
     """Scales rewards, and hides truncation unless the launch bootstraps."""
 
-    def __init__(self, venv: VecEnv, scale: float, bootstrap: bool) -> None:
+    def __init__(self, venv: PsychVecEnv, scale: float, bootstrap: bool) -> None:
         super().__init__(venv)
-        self._scale, self._bootstrap = np.float32(scale), bootstrap
+        self._envs, self._scale, self._bootstrap = venv, np.float32(scale), bootstrap
 
     def reset(self) -> Any:
         return self.venv.reset()
@@ -97,6 +97,10 @@ class _AsLearned(VecEnvWrapper):
         for i in () if self._bootstrap else np.flatnonzero(dones).tolist():
             infos[i]["TimeLimit.truncated"] = False
         return obs, rewards * self._scale, dones, infos
+
+    def advance(self, actions: Array) -> Transitions:
+        obs, rewards, dones, truncated, last_obs = self._envs.advance(actions)
+        return Transitions(obs, rewards * self._scale, dones, truncated & self._bootstrap, last_obs)
 
 
 class _Report(BaseCallback):

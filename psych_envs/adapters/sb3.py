@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -17,6 +17,16 @@ from psych_envs.catalog import configure
 from psych_envs.core.fields import Array
 from psych_envs.engine.batch import Engine, spread_seed, without_functions
 from psych_envs.engine.config import Config
+
+
+class Transitions(NamedTuple):
+    """One step of every env. Where an episode ended, `obs` is the next patient's first."""
+
+    obs: Array
+    rewards: Array
+    dones: Array
+    truncated: Array
+    last_obs: Array
 
 
 class PsychVecEnv(Batch, VecEnv):
@@ -39,7 +49,7 @@ class PsychVecEnv(Batch, VecEnv):
         self._term_rows = [i for i, f in enumerate(config.shown.values()) if f.role == "reward"]
         self._totals = np.zeros((len(self._term_rows), self.num_envs))
         self._log = VisitLog(config, self.num_envs) if render_mode else None
-        self._started_at: float | None = None
+        self._started_at = 0.0
         self._actions: Any = None
 
     def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
@@ -76,30 +86,42 @@ class PsychVecEnv(Batch, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         """Step every patient, and replace those whose episode ends."""
-        if self._started_at is None:
-            raise ResetNeeded("step() was called before reset()")
-        obs, rewards, terminated, truncated, info = self.engine.step(self._actions)
-        self._totals += info[self._term_rows]
-        infos, dones = self._dicts(info), terminated | truncated
-        ended = np.flatnonzero(dones)
-        if len(ended):
-            totals, elapsed = self._totals[:, ended], time.time() - self._started_at
-            returns, lengths = totals.sum(axis=0), self.engine.state["step"][ended].astype(int)
-            columns = (column.tolist() for column in (ended, truncated[ended], returns, lengths))
-            for last, i, cut, total, length in zip(obs[ended], *columns, strict=True):
-                entry = infos[i]
+        step, info, ends, first_info = self._advance(self._actions)
+        infos = self._dicts(info)
+        if ends is not None:
+            ended, totals, lengths = ends
+            elapsed = time.time() - self._started_at
+            columns = (x.tolist() for x in (ended, step.truncated[ended], totals.sum(0), lengths))
+            rows = zip(step.last_obs[ended], self._dicts(first_info), *columns, strict=True)
+            for last, first, i, cut, total, length in rows:
+                entry, self.reset_infos[i] = infos[i], first
                 entry["terminal_observation"] = last
                 entry["TimeLimit.truncated"] = cut
                 entry["episode"] = {"r": total, "l": length, "t": elapsed}
+        return step.obs, step.rewards, step.dones, infos
+
+    def advance(self, actions: Array) -> Transitions:
+        """`step` for our own learners, which need no dict for each env."""
+        return self._advance(actions)[0]
+
+    def _advance(self, actions: Array) -> tuple[Transitions, Array, Any, Array]:
+        """The step and its info; then who ended, with totals and lengths, and the new info."""
+        if not self._started_at:
+            raise ResetNeeded("step() was called before reset()")
+        last_obs, rewards, terminated, truncated, info = self.engine.step(actions)
+        self._totals += info[self._term_rows]
+        obs, latest, dones, ends = last_obs, info, terminated | truncated, None
+        if len(ended := np.flatnonzero(dones)):
+            records, totals = self.engine.state[ended], self._totals[:, ended]
+            ends = ended, totals, records["step"].astype(int)
             if self.on_episodes:
-                self.on_episodes(self.engine.state[ended], totals)
+                self.on_episodes(records, totals)
             self._totals[:, ended] = 0
-            obs, info = self.engine.reset(mask=dones)
-            for i, entry in zip(ended.tolist(), self._dicts(info[:, ended]), strict=True):
-                self.reset_infos[i] = entry
+            obs, latest = self.engine.reset(mask=dones)
         if self._log:
-            self._log.record(self.engine, info)
-        return obs, rewards.astype(np.float32), dones, infos
+            self._log.record(self.engine, latest)
+        step = Transitions(obs, rewards.astype(np.float32), dones, truncated, last_obs)
+        return step, info, ends, latest[:, ended]
 
     def get_images(self) -> Sequence[Array | None]:
         """Each patient's chart, if the render mode is "rgb_array"."""
