@@ -14,7 +14,8 @@ from psych_envs.adapters.options import METADATA, checked_options, checked_rende
 from psych_envs.adapters.render import VisitLog
 from psych_envs.core.errors import InputError, count, unknown
 from psych_envs.core.fields import Array
-from psych_envs.engine.batch import Engine, spread_seed, without_functions
+from psych_envs.engine.batch import MAX_PATIENTS, Engine, spread_seed, without_functions
+from psych_envs.engine.blocks import BlockEngine
 from psych_envs.engine.config import Config
 from psych_envs.engine.memory import TRUNCATED
 
@@ -47,7 +48,9 @@ class PsychVectorEnv(Batch, VectorEnv[Array, Array, Array]):
         self._limit = 0 if unlimited else count("max_episode_steps", max_episode_steps, sys.maxsize)
         self.render_mode = checked_render_mode(render_mode)
         self.config = Config(**kwargs)
-        self.engine = Engine(self.config, num_envs)
+        size = count("the number of envs", num_envs, MAX_PATIENTS)
+        in_blocks = mode is AutoresetMode.NEXT_STEP and BlockEngine.suits(self.config, size)
+        self.engine = (BlockEngine if in_blocks else Engine)(self.config, size)
         self.num_envs = self.engine.size
         seeds = spread_seed(super().np_random_seed, self.num_envs)
         self.engine.slots["seed"] = self.engine.in_cohort_order(seeds)

@@ -53,6 +53,8 @@ def _described(value: Any, met: dict[FunctionType, int]) -> Any:
         return value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()
     if isinstance(value, ModuleType):
         return value.__name__
+    if hasattr(value, "_defn"):  # A numba intrinsic.
+        return _described(value._defn, met)
     if hasattr(value, "py_func"):  # A numba dispatcher.
         raise _ForeignCodeError
     return value

@@ -16,6 +16,7 @@ Bits = Any
 """A `np.uint64`."""
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_ONE = np.float64(1).view(np.uint64)
 _LAYERS = 256
 _TAIL = 3.6541528853610088  # Where the base layer of a 256-layer ziggurat ends.
 
@@ -47,7 +48,10 @@ def bits_at(key: Bits, counter: Any) -> Bits:
 @compiled
 def to_uniform(bits: Bits) -> float:
     """A uniform draw in (0, 1), ends excluded."""
-    return (float(np.int64(bits >> np.uint64(12))) + 0.5) * 2.0**-52
+    # The top 52 bits become the fraction of a number from 1 to 2. Unlike a conversion from an
+    # integer, this has a vector instruction on every processor.
+    above_one = np.uint64((bits >> np.uint64(12)) | _ONE).view(np.float64)
+    return float(above_one) - (1 - 2.0**-53)
 
 
 @compiled

@@ -176,6 +176,9 @@ class Task:
         oracle: A function from the parameters to the `Grid` or `Search` that its oracle uses.
         flags: The signs that a patient needs a clinician now, and so gets no recommendation.
         refusals: The patients who get no recommendation because the model does not cover them.
+        vectorised: Let `gym.make_vec` step several patients with each processor instruction. The
+            results are the same, but only dynamics without calls or loops of varying length get
+            faster. A patient is stepped once more after an episode ends, and that is discarded.
     """
 
     name: str
@@ -204,6 +207,7 @@ class Task:
     oracle: Oracle | None = None
     flags: tuple[Flag, ...] = ()
     refusals: tuple[Refusal, ...] = ()
+    vectorised: bool = False
 
     def __post_init__(self) -> None:
         """Apply `@compiled` where the author left it out, since numba's error would be obscure."""

@@ -1,6 +1,7 @@
 """A batch of patients. Every interface, evaluation and dataset steps one of these."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,12 +10,16 @@ import numpy as np
 from psych_envs.core.compile import bind
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array, as_float
+from psych_envs.core.threads import in_ranges
 from psych_envs.engine.actions import checked_actions
 from psych_envs.engine.config import MAX_SEED, Config
 from psych_envs.engine.kernels import kernels_of
+from psych_envs.engine.lanes import LANES
 from psych_envs.engine.memory import ONGOING, SLOT, UNSTARTED, make_clinic, make_setup, queue_length
 
 MAX_PATIENTS = 5_000_000
+PER_THREAD = 8192
+"""Fewer patients than this are not worth the time that a thread takes to wake."""
 _MAX_LONG_SEED = 2**256  # The seeds that Gymnasium and NumPy make up have 128 bits.
 _OBS_TYPE = np.dtype(np.float32)
 
@@ -37,14 +42,13 @@ class Engine:
     returned arrays are new.
 
     Attributes:
-        state: The patients' true state records, hidden fields included.
         setup: The record with the parameters (`setup["p"]`) as kernels take them.
     """
 
     def __init__(self, config: Config, size: int) -> None:
         self.config, self.size = config, count("the number of envs", size, MAX_PATIENTS)
         task = config.task
-        self.state = np.zeros(self.size, task.layout.dtype)
+        self._memory = np.zeros(self.size, task.layout.dtype)
         self.slots = np.zeros(self.size, SLOT)
         self.slots["status"] = UNSTARTED
         self.setup = make_setup(config)
@@ -66,7 +70,7 @@ class Engine:
 
     def bound(self, name: str, held: tuple[Any, ...], *examples: Any) -> functools.partial[Any]:
         """A kernel given this engine's arrays and `held`; call it with the like of `examples`."""
-        arguments = (self.state, self.slots, self._clinics, self.setup, *held)
+        arguments = (self._memory, self.slots, self._clinics, self.setup, *held)
         return functools.partial(bind(self.kernel(name), *arguments, *examples), *arguments)
 
     def outputs(self) -> tuple[Array, Array]:
@@ -75,17 +79,40 @@ class Engine:
 
     def resetter(self, obs: Array, info: Array) -> Callable[[], None]:
         """A fast call that resets every patient and writes into `obs` and `info`."""
-        return self.bound("reset", (self._cohort, obs, info, np.ones(self.size, bool), False))
+        return self.bound(
+            "reset", (self._cohort, obs, info, np.ones(self.size, bool), False, 0, self.size)
+        )
 
     @functools.cached_property
     def _reset(self) -> functools.partial[Any]:
-        return self.bound("reset", (), self._cohort, *self.outputs(), np.ones(1, bool), False)
+        return self.bound("reset", (), self._cohort, *self.outputs(), np.ones(1, bool), False, 0, 0)
 
     @functools.cached_property
-    def _step(self) -> Callable[..., Any]:
+    def _step(self) -> functools.partial[Any]:
+        return self._stepper("step")
+
+    def _stepper(self, name: str) -> functools.partial[Any]:
         actions, flags = np.zeros(self._action_shape, self._action_type), np.ones(1, bool)
-        examples = (*self.outputs(), actions, np.ones(1), flags, flags, False)
-        return self.bound("step", (self._cohort,), *examples)
+        examples = (*self.outputs(), actions, np.ones(1), flags, flags, False, 0, 0)
+        return self.bound(name, (self._cohort,), *examples)
+
+    def _run(self, kernel: functools.partial[Any], first: int, stop: int, *arguments: Any) -> Any:
+        """Run a bound kernel on a range of patients, on several threads if there are enough."""
+        if stop - first < 2 * PER_THREAD:
+            return kernel(*arguments, first, stop)
+        state, slots, clinics, setup, *held = kernel.args
+
+        def work(low: int, high: int) -> Any:
+            ends = first + low * LANES, min(first + high * LANES, stop)
+            # The setup record holds scratch space, so each thread needs its own.
+            return kernel.func(state, slots, clinics, setup.copy(), *held, *arguments, *ends)
+
+        return in_ranges(work, math.ceil((stop - first) / LANES), PER_THREAD // LANES)[0]
+
+    @property
+    def state(self) -> Array:
+        """The patients' true state records, hidden fields included."""
+        return self._memory
 
     @property
     def ongoing(self) -> Array:
@@ -125,7 +152,7 @@ class Engine:
         if seeds is not None:
             self.slots[:] = slots
         obs, info = self.outputs()
-        self._reset(templates, obs, info, mask, patient is not None)
+        self._run(self._reset, 0, self.size, templates, obs, info, mask, patient is not None)
         return obs, info
 
     def readmit(self, **traits: Array | float) -> None:
@@ -134,7 +161,9 @@ class Engine:
         templates = self._templates(self.slots, {})
         for name, values in traits.items():
             templates[name] = values
-        self._reset(templates, *self.outputs(), np.ones(self.size, bool), True)
+        self._run(
+            self._reset, 0, self.size, templates, *self.outputs(), np.ones(self.size, bool), True
+        )
 
     def set_treatment(self, name: str, values: Array) -> None:
         """Prescribe what no action does, in both the patient and the clinician's chart."""
@@ -181,7 +210,7 @@ class Engine:
     def _check_kept(self, slots: Array, templates: Array, mask: Array) -> None:
         """Admit the patients on copies, and refuse a trait that `admit` would overrule."""
         state, clinics = self.state.copy(), self._clinics.copy()
-        arguments = (templates, *self.outputs(), mask, True)
+        arguments = (templates, *self.outputs(), mask, True, 0, self.size)
         self._reset.func(state, slots.copy(), clinics, self.setup, *arguments)
         layout = self.config.task.layout
         admitted = layout.table(state, layout.choosable)
@@ -205,9 +234,12 @@ class Engine:
         size = self.size
         obs, info = np.empty(self._obs_shape, _OBS_TYPE), np.empty(self._info_shape)
         rewards, terminated, truncated = np.empty(size), np.empty(size, bool), np.empty(size, bool)
-        if not self._step(obs, info, actions, rewards, terminated, truncated, restart):
+        if not self._advance(obs, info, actions, rewards, terminated, truncated, restart):
             checked_actions(actions, self.config.task, (size,))
         return obs, rewards, terminated, truncated, info
+
+    def _advance(self, *arguments: Any) -> Any:
+        return self._run(self._step, 0, self.size, *arguments)
 
     def _converted(self, actions: Array) -> Array:
         if actions.dtype.kind == self._action_type.kind:  # The kernel checks the values.

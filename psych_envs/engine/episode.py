@@ -22,6 +22,13 @@ def side_bits(key: Bits, use: int, counter: Any) -> Bits:
     return bits_at(bits_at(~key, use), counter)
 
 
+@compiled
+def status_after(step: float, setup: Any, ended: bool) -> int:
+    """How an episode stands after this many steps, if the last one `ended` it early or not."""
+    status: int = setup.horizon_status if step >= setup.steps else ONGOING
+    return TERMINATED if ended else status
+
+
 def specialise(task: Task, queue: int, build: Builder) -> tuple[Callable[..., Any], ...]:
     """Compile `begin`, `advance` and `observe`, which act on patient `i` of the engine's arrays.
 
@@ -29,7 +36,7 @@ def specialise(task: Task, queue: int, build: Builder) -> tuple[Callable[..., An
     """
     layout, rules = task.layout, rules_of(task)
     admit, prescribe, chart = task.admit, task.prescribe, task.chart
-    draw_noise, transition = rules.draw_noise, rules.transition
+    draw_normals, draw_uniforms, transition = rules
     realistic, columns = queue > 0, len(layout.columns)
     measured = layout.indices(layout.having("measured"))
     fields = [layout.columns[name] for name in layout.having("measured")]
@@ -78,10 +85,10 @@ def specialise(task: Task, queue: int, build: Builder) -> tuple[Callable[..., An
         if realistic:
             luck = to_uniform(side_bits(slot.key, MISSED_DOSE, int(s.step)))
             s.taken = luck >= setup.realism.missed_dose_rate
-        draw_noise(setup.noise, slot.key, s.step)
+        draw_normals(setup.noise, slot.key, s.step)
+        draw_uniforms(setup.noise, slot.key, s.step)
         reward, ended = transition(s, setup.p, action, setup.noise)
-        status = setup.horizon_status if s.step >= setup.steps else ONGOING
-        slot.status = TERMINATED if ended else status
+        slot.status = status_after(s.step, setup, ended)
         if realistic:
             prescribe(clinics[i].chart, setup.p, action)
             clinics[i].chart.step = s.step

@@ -30,6 +30,20 @@ def _box_is_valid(action: Array, setup: Any) -> bool:
     return valid
 
 
+def action_check(task: Task, build: Builder) -> Callable[[Array, Any], bool]:
+    """Compile the check of a batch's actions. Every thread makes it, before it changes anyone."""
+    valid = _box_is_valid if task.continuous else _discrete_is_valid
+
+    @build.inner
+    def all_valid(actions: Array, setup: Any) -> bool:
+        found = True
+        for i in range(len(actions)):
+            found &= valid(actions[i], setup)
+        return found
+
+    return all_valid
+
+
 @compiled
 def _load_discrete(action: Any, held: Array) -> Any:
     return action
@@ -44,7 +58,8 @@ def _load_box(action: Array, held: Array) -> Any:
 
 
 @compiled
-def _next_in_cohort(slot: Any, cohort: Array) -> Any:
+def next_in_cohort(slot: Any, cohort: Array) -> Any:
+    """The template of the slot's next patient."""
     if len(cohort) == 1:
         return cohort[0]
     size = np.uint64(len(cohort))
@@ -57,6 +72,7 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     build = Builder(task.record_types, queue)
     begin, advance, observe = specialise(task, queue, build)
     valid = _box_is_valid if task.continuous else _discrete_is_valid
+    all_valid = action_check(task, build)
     load = _load_box if task.continuous else _load_discrete
     rule, continuous, dimensions = task.guideline, task.continuous, len(task.actions)
     write_treatment, write_chart = task.prescribe, task.chart
@@ -65,11 +81,11 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     @build.kernel
     def reset(
         state: Array, slots: Array, clinics: Array, setup: Array,
-        cohort: Array, obs: Array, info: Array, mask: Array, one_each: bool,
+        cohort: Array, obs: Array, info: Array, mask: Array, one_each: bool, first: int, stop: int,
     ) -> None:
-        for i in range(len(state)):
+        for i in range(max(first, 0), stop):
             if mask[i]:
-                template = cohort[i] if one_each else _next_in_cohort(slots[i], cohort)
+                template = cohort[i] if one_each else next_in_cohort(slots[i], cohort)
                 begin(i, state[i], slots[i], clinics, setup[0], template)
             observe(i, state[i], clinics, setup[0], obs, info)
 
@@ -88,27 +104,25 @@ def kernels_of(task: Task, queue: int) -> dict[str, Callable[..., Any]]:
     def step(
         state: Array, slots: Array, clinics: Array, setups: Array,
         cohort: Array, obs: Array, info: Array, actions: Array,
-        rewards: Array, terminated: Array, truncated: Array, restart: bool,
+        rewards: Array, terminated: Array, truncated: Array, restart: bool, first: int, stop: int,
     ) -> bool:
         setup = setups[0]
-        all_valid = True
-        for i in range(len(state)):
-            all_valid &= valid(actions[i], setup)
-        if not all_valid:
+        if not all_valid(actions, setup):
             return False
-        for i in range(len(state)):
+        for i in range(max(first, 0), stop):
             s, slot = state[i], slots[i]
             reward, status = 0.0, ONGOING
             if slot.status == ONGOING:
                 reward = advance(i, s, slot, clinics, setup, load(actions[i], setup.action))
                 status = slot.status
             elif restart:
-                begin(i, s, slot, clinics, setup, _next_in_cohort(slot, cohort))
+                begin(i, s, slot, clinics, setup, next_in_cohort(slot, cohort))
             rewards[i] = reward
             terminated[i] = status == TERMINATED
             truncated[i] = status == TRUNCATED
             observe(i, s, clinics, setup, obs, info)
         return True
+
     # fmt: on
 
     @build.kernel

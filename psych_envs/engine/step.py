@@ -13,11 +13,13 @@ class Rules(NamedTuple):
     """Functions that only compiled code calls.
 
     Attributes:
-        draw_noise: `(noise, key, step)` fills a noise record with that patient's random draws.
+        draw_normals: `(noise, key, step)` fills in the normal draws of that patient and step.
+        draw_uniforms: The same for the uniform draws.
         transition: `(s, p, action, noise) -> (reward, ended early)` is one whole step.
     """
 
-    draw_noise: Callable[[Any, Bits, Any], None]
+    draw_normals: Callable[[Any, Bits, Any], None]
+    draw_uniforms: Callable[[Any, Bits, Any], None]
     transition: Callable[[Any, Any, Any, Any], tuple[float, bool]]
 
 
@@ -32,12 +34,14 @@ def rules_of(task: Task) -> Rules:
     width = len(task.noise_layout.columns)
 
     @build.inner
-    def draw_noise(noise: Any, key: Bits, step: Any) -> None:
-        first = int(step) * width
+    def draw_normals(noise: Any, key: Bits, step: Any) -> None:
         for j in range(len(normals)):
-            noise.columns[normals[j]] = to_normal(bits_at(key, first + normals[j]))
+            noise.columns[normals[j]] = to_normal(bits_at(key, int(step) * width + normals[j]))
+
+    @build.inner
+    def draw_uniforms(noise: Any, key: Bits, step: Any) -> None:
         for j in range(len(uniforms)):
-            noise.columns[uniforms[j]] = to_uniform(bits_at(key, first + uniforms[j]))
+            noise.columns[uniforms[j]] = to_uniform(bits_at(key, int(step) * width + uniforms[j]))
 
     @build.inner
     def transition(s: Any, p: Any, action: Any, noise: Any) -> tuple[float, bool]:
@@ -50,4 +54,4 @@ def rules_of(task: Task) -> Rules:
             total += s.columns[terms[j]]
         return total, ended
 
-    return Rules(draw_noise, transition)
+    return Rules(draw_normals, draw_uniforms, transition)

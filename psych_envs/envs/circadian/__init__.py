@@ -39,4 +39,5 @@ TASK = Task(
     records=Records(days=lambda p: 1),
     shift=SHIFT,
     oracle=oracle,
+    vectorised=True,
 )

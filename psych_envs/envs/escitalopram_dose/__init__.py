@@ -37,4 +37,5 @@ TASK = Task(
     ),
     shift=SHIFT,
     oracle=oracle,
+    vectorised=True,
 )

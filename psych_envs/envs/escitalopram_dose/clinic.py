@@ -17,10 +17,10 @@ TOLERATED_SIDE_EFFECTS = 5.0
 @compiled
 def prescribe(s: Patient, p: Parameters, action: int) -> None:
     """Set the dose until the next visit, and count the days on the drug up to that visit."""
-    factor = p.decrease_factor if action == DECREASE else 1.0
-    factor = p.increase_factor if action == INCREASE else factor
+    factor = p.decrease_factor * (action == DECREASE) + p.increase_factor * (action == INCREASE)
+    factor += action == MAINTAIN
     s.switched = action == SWITCH
-    wanted_mg = p.switch_dose_mg if action == SWITCH else factor * s.dose_mg
+    wanted_mg = factor * s.dose_mg + s.switched * p.switch_dose_mg
     dose_mg = clip(wanted_mg, p.min_dose_mg, p.max_dose_mg)
     s.dose_change_mg = dose_mg - s.dose_mg
     s.dose_mg = dose_mg

@@ -1,9 +1,8 @@
 """The equations of EscitalopramDose-v0 (sections 2.1 and 2.3 of the paper)."""
 
-import math
-
 from psych_envs.core.compile import clip, compiled
 from psych_envs.core.draws import Draws, draw_category, draw_normal, draw_uniform, unless_chosen
+from psych_envs.core.maths import pick, tanh
 from psych_envs.envs.escitalopram_dose.parameters import Parameters
 from psych_envs.envs.escitalopram_dose.state import MAX_SCORE, MAX_SIDE_EFFECTS, Noise, Patient
 
@@ -34,9 +33,9 @@ def above_label(dose_mg: float, age_years: float, p: Parameters) -> bool:
 @compiled
 def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     """Move the score and side effects to the next visit, and say whether the patient remitted."""
-    exposure_mg = s.taken * s.dose_mg * p.exposure_factors[int(s.metabolism)]
-    base = p.late_efficacy if s.past_onset else p.early_efficacy
-    efficacy = base * math.tanh(exposure_mg / p.saturation_mg) * (1 - p.switch_penalty * s.switched)
+    exposure_mg = s.taken * s.dose_mg * pick(p.exposure_factors, s.metabolism)
+    base = p.late_efficacy * s.past_onset + p.early_efficacy * (1 - s.past_onset)
+    efficacy = base * tanh(exposure_mg / p.saturation_mg) * (1 - p.switch_penalty * s.switched)
     fall = p.efficacy_factor * efficacy * s.depression
     depression = clip(
         s.depression - fall + p.depression_noise_sd * noise.depression, 0.0, MAX_SCORE

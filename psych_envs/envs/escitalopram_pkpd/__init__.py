@@ -44,4 +44,5 @@ TASK = Task(
     ),
     shift=outcomes.SHIFT,
     oracle=oracle,
+    vectorised=True,
 )

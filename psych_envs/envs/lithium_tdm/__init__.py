@@ -40,4 +40,5 @@ TASK = Task(
     ),
     shift=SHIFT,
     oracle=oracle,
+    vectorised=True,
 )

@@ -10,6 +10,7 @@ from psych_envs.core.draws import (
     draw_uniform,
     unless_chosen,
 )
+from psych_envs.core.maths import pick
 from psych_envs.envs.lithium_tdm import kinetics
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import (
@@ -158,7 +159,7 @@ def _move_mood(s: Patient, p: Parameters, level: float, luck: float) -> None:
 @compiled
 def _move_interacting_drug(s: Patient, p: Parameters, luck: float) -> None:
     if s.interacting_drug > 0:
-        if luck < p.interaction_stop_rate[int(s.interacting_drug) - 1]:
+        if luck < pick(p.interaction_stop_rate, s.interacting_drug - 1):
             s.interacting_drug = 0.0
         return
     for drug in range(3):

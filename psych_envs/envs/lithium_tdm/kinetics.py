@@ -3,6 +3,7 @@
 import math
 
 from psych_envs.core.compile import compiled
+from psych_envs.core.maths import exp, pick
 from psych_envs.envs.lithium_tdm.parameters import Parameters
 from psych_envs.envs.lithium_tdm.state import Patient
 
@@ -20,7 +21,7 @@ def expected_clearance_l_h(s: Patient, p: Parameters) -> float:
 @compiled
 def retention(s: Patient, p: Parameters, clearance_share: float) -> float:
     """The share of lithium left after 12 hours, at this share of the usual clearance."""
-    return math.exp(-12 * s.clearance_l_h * clearance_share / (p.volume_l_kg * s.weight_kg))
+    return exp(-12 * s.clearance_l_h * clearance_share / (p.volume_l_kg * s.weight_kg))
 
 
 @compiled
@@ -28,7 +29,7 @@ def interaction_share(s: Patient, p: Parameters) -> float:
     """The share of the usual clearance that the interacting drug leaves."""
     if s.interacting_drug == 0:
         return 1.0
-    return float(1 / (1 + s.interaction_factor * p.interaction_rise[int(s.interacting_drug) - 1]))
+    return float(1 / (1 + s.interaction_factor * pick(p.interaction_rise, s.interacting_drug - 1)))
 
 
 @compiled

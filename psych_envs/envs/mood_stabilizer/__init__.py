@@ -43,4 +43,5 @@ TASK = Task(
     records=Records(treatment=("dose_mg",), doses={"dose_mg": "dose_change_mg"}, keep=clinic.KEEP),
     shift={"depression_shape": (1.0, 0.0), "optimal_dose_mean_mg": 25.0},
     oracle=oracle,
+    vectorised=True,
 )

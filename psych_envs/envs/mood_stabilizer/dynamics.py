@@ -1,7 +1,5 @@
 """The equations of MoodStabilizer-v0 (sections 3 to 5 of the paper)."""
 
-import math
-
 from psych_envs.core.compile import clip, compiled
 from psych_envs.core.draws import (
     Draws,
@@ -11,6 +9,7 @@ from psych_envs.core.draws import (
     unless_chosen,
 )
 from psych_envs.core.fields import Array
+from psych_envs.core.maths import exp
 from psych_envs.envs.mood_stabilizer.parameters import Parameters
 from psych_envs.envs.mood_stabilizer.state import Noise, Patient
 
@@ -52,7 +51,7 @@ def respond(s: Patient, p: Parameters, noise: Noise) -> bool:
     """Move mood and side effects one step, and score it."""
     was_in_range = in_range(s.mood, p)
     distance = (s.dose_mg / s.optimal_dose_mg - 1) / p.response_spread
-    effect = s.taken * s.responsiveness * p.peak_effect * math.exp(-0.5 * distance * distance)
+    effect = s.taken * s.responsiveness * p.peak_effect * exp(-0.5 * distance * distance)
     burden = p.burden_weight * (s.depression + s.anxiety)
     s.mood = clip(s.mood + 100 * (effect - burden + p.mood_noise_sd * noise.mood), 0.0, 100.0)
 
