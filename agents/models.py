@@ -3,7 +3,6 @@
 import inspect
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -17,6 +16,7 @@ from psych_envs.agents.launch import Launch
 from psych_envs.agents.networks import Attention, LayerNormPolicy, Standardise
 from psych_envs.agents.ppo import OptionalBaselinePPO
 from psych_envs.agents.tabular import QLearner
+from psych_envs.agents.weights import Weights
 from psych_envs.core.errors import InputError, count, number, unknown
 from psych_envs.engine.config import Config
 
@@ -95,35 +95,16 @@ def build_model(launch: Launch, env: VecEnv, device: str) -> Any:
         raise InputError(f"cannot build {launch.algo} on {device!r}: {error}") from error
 
 
-def build_policy(launch: Launch, observations: spaces.Box, actions: spaces.Space[Any]) -> Any:
-    """The SB3 policy alone, ready for stored weights. Global random state is left as it was."""
+def build_policy(
+    launch: Launch, observations: spaces.Box, actions: spaces.Space[Any], weights: Weights
+) -> Any:
+    """The SB3 policy alone, sharing memory with `weights`. Global random state is unchanged."""
     policy, options = _policy_recipe(launch)
 
     class NoOptimiser:  # Making torch's first optimiser takes over a second.
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
 
     with torch.random.fork_rng(devices=[]):
-        return policy(observations, actions, lambda _: 0.0, optimizer_class=NoOptimiser, **options)
-
-
-def build_table(
-    launch: Launch, names: list[str], divisors: Any, observations: spaces.Box, actions: Any
-) -> QLearner:
-    """The Q-learner. A launch gives `bins` by field name, and `ranges` in clinical units."""
-    settings = dict(launch.agent)
-    bins, ranges = settings.pop("bins", None), settings.pop("ranges", {})
-    if not isinstance(ranges, dict):
-        raise InputError(f"ranges must give [low, high] by field name, got {ranges!r}")
-    for name in [*(bins if isinstance(bins, dict) else ()), *ranges]:
-        if name not in names:
-            raise unknown("observed field", name, names)
-    ends = np.stack([observations.low, observations.high], axis=1).astype(float)
-    for name, limits in ranges.items():
-        if np.shape(limits) != (2,):
-            raise InputError(f"the range of {name} must be [low, high], got {limits!r}")
-        low, high = (number(f"the range of {name}", end, -1e30, 1e30) for end in limits)
-        ends[names.index(name)] = np.divide((low, high), divisors[names.index(name)])
-    if isinstance(bins, dict):
-        bins = [bins.get(name, 1) for name in names]
-    settings |= {"bootstrap": launch.bootstrap, "seed": launch.seed}
-    return QLearner(observations, actions, bins, ends.tolist(), **settings)
+        built = policy(observations, actions, lambda _: 0.0, optimizer_class=NoOptimiser, **options)
+    built.load_state_dict({name: torch.from_numpy(x) for name, x in weights.items()}, assign=True)
+    return built

@@ -1,6 +1,6 @@
 """Run folders: their description, and opening the policy in one without running any of its code."""
 
-import io
+import functools
 import os
 import pickle
 import zipfile
@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 from pydantic import Field
 
+from psych_envs.agents.forward import Forward, softmax
 from psych_envs.agents.launch import Launch, Strict, validated
-from psych_envs.agents.models import build_policy, build_table
-from psych_envs.agents.networks import Attention
+from psych_envs.agents.tabular import QLearner, build_table
+from psych_envs.agents.weights import read_weights
 from psych_envs.catalog import configure
 from psych_envs.core.errors import InputError
 from psych_envs.core.fields import Array
@@ -134,14 +134,22 @@ class Policy:
     Attributes:
         run: What `run.json` says of it.
         name: Its folder.
-        learner: The SB3 policy or the `QLearner`.
     """
 
     memoryless = True
 
-    def __init__(self, run: Run, name: str, learner: Any) -> None:
-        self.run, self.name, self.learner = run, name, learner
+    def __init__(self, run: Run, name: str, model: Forward | QLearner) -> None:
+        self.run, self.name, self._model = run, name, model
         self.observation_space, self.action_space = run.spaces()
+
+    @functools.cached_property
+    def learner(self) -> Any:
+        """The SB3 policy or the `QLearner`. Only this, and sampling a network, imports torch."""
+        if isinstance(self._model, QLearner):
+            return self._model
+        from psych_envs.agents.models import build_policy
+
+        return build_policy(self.run.launch, *self.run.spaces(), self._model.weights)
 
     def predict(
         self, obs: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -153,33 +161,31 @@ class Policy:
             raise InputError(f"{self.name} takes {wanted} fields, got shape {obs.shape}")
         if not np.isfinite(obs).all():
             raise InputError(f"observations must be finite, got {obs}")
-        return self.learner.predict(obs, deterministic=deterministic)[0], None
+        if isinstance(self._model, QLearner) or not deterministic:
+            return self.learner.predict(obs, deterministic=deterministic)[0], None
+        outputs = self._model.outputs(obs)
+        actions = outputs.clip(-1, 1) if self.run.continuous else outputs.argmax(axis=1)
+        return (actions if obs.ndim == 2 else actions.squeeze(axis=0)), None
 
-    def _tensor(self, obs: Array) -> torch.Tensor:
-        return torch.tensor(np.atleast_2d(obs), dtype=torch.float32)
-
-    @torch.no_grad()
     def action_values(self, obs: Array) -> Array | None:
         """Each action's discounted value in reward units, one row an observation; None for PPO."""
+        if isinstance(self._model, QLearner):
+            return self._model.action_values(obs)
         if self.run.launch.algo == "ppo":
             return None
-        if self.run.launch.algo == "q":
-            return np.asarray(self.learner.action_values(obs))
-        return np.asarray(self.learner.q_net(self._tensor(obs)).numpy() / self.run.reward_scale)
+        return self._model.outputs(obs) / self.run.reward_scale
 
-    @torch.no_grad()
     def action_probabilities(self, obs: Array) -> Array | None:
         """PPO's probability of each discrete action, one row an observation; None otherwise."""
-        if self.run.launch.algo != "ppo" or self.run.continuous:
+        if isinstance(self._model, QLearner) or self.run.launch.algo != "ppo":
             return None
-        distribution = self.learner.get_distribution(self._tensor(obs)).distribution
-        return np.asarray(distribution.probs.numpy())
+        return None if self.run.continuous else softmax(self._model.outputs(obs))
 
-    @torch.no_grad()
     def attention(self, obs: Array) -> Array | None:
         """The weight on each field, one row an observation; None without an attention layer."""
-        layer = getattr(getattr(self.learner, "q_net", self.learner), "features_extractor", None)
-        return layer.weights(self._tensor(obs)).numpy() if isinstance(layer, Attention) else None
+        if isinstance(self._model, QLearner) or self.run.launch.network.kind != "attention":
+            return None
+        return self._model.attention(obs)
 
 
 def load_policy(folder: str | os.PathLike[str]) -> Policy:
@@ -191,22 +197,19 @@ def load_policy(folder: str | os.PathLike[str]) -> Policy:
     path = folder / (TABLE if run.launch.algo == "q" else MODEL)
     try:
         if run.launch.algo == "q":
-            learner = run.new_table()
+            model = run.new_table()
             with np.load(path, allow_pickle=False) as stored:
-                learner.table = stored["table"].astype(np.float32).reshape(learner.table.shape)
+                model.table = stored["table"].astype(np.float32).reshape(model.table.shape)
         else:
-            learner = build_policy(run.launch, *run.spaces())
-            with zipfile.ZipFile(path) as archive:
-                weights = io.BytesIO(archive.read("policy.pth"))
-            learner.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True))
+            model = Forward(run.launch, read_weights(path), len(run.fields), len(run.actions))
     except UNREADABLE as error:
         cause = type(error).__name__
         raise InputError(f"{path} is missing, cut short or not plain weights ({cause})") from error
-    return Policy(run, str(folder), learner)
+    return Policy(run, str(folder), model)
 
 
 UNREADABLE = (
-    *(OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError),
+    *(OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError, AttributeError),
     *(zipfile.BadZipFile, pickle.UnpicklingError, zipfile.zlib.error),  # type: ignore[attr-defined]
 )
 """What reading a damaged or foreign weights file can raise."""

@@ -9,7 +9,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from psych_envs.core.errors import InputError, count, number
+from psych_envs.agents.launch import Launch
+from psych_envs.core.errors import InputError, count, number, unknown
 from psych_envs.core.fields import Array
 
 MAX_CELLS = 200_000_000
@@ -158,3 +159,26 @@ class QLearner:
                 after = self.states(envs.reset(options={"reset_mask": done})[0])
             states = after
         return self
+
+
+def build_table(
+    launch: Launch, names: list[str], divisors: Any, observations: spaces.Box, actions: Any
+) -> QLearner:
+    """The Q-learner. A launch gives `bins` by field name, and `ranges` in clinical units."""
+    settings = dict(launch.agent)
+    bins, ranges = settings.pop("bins", None), settings.pop("ranges", {})
+    if not isinstance(ranges, dict):
+        raise InputError(f"ranges must give [low, high] by field name, got {ranges!r}")
+    for name in [*(bins if isinstance(bins, dict) else ()), *ranges]:
+        if name not in names:
+            raise unknown("observed field", name, names)
+    ends = np.stack([observations.low, observations.high], axis=1).astype(float)
+    for name, limits in ranges.items():
+        if np.shape(limits) != (2,):
+            raise InputError(f"the range of {name} must be [low, high], got {limits!r}")
+        low, high = (number(f"the range of {name}", end, -1e30, 1e30) for end in limits)
+        ends[names.index(name)] = np.divide((low, high), divisors[names.index(name)])
+    if isinstance(bins, dict):
+        bins = [bins.get(name, 1) for name in names]
+    settings |= {"bootstrap": launch.bootstrap, "seed": launch.seed}
+    return QLearner(observations, actions, bins, ends.tolist(), **settings)

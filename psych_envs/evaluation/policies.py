@@ -1,7 +1,6 @@
 """Turning the policy that a user names or passes into an actor and its configuration."""
 
 import contextlib
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -100,11 +99,12 @@ def _acting(asker: Asker, wrapper: Wrapper | None) -> Actor:
 @contextlib.contextmanager
 def sampling_seeded(seed: int) -> Iterator[None]:
     """Seed the global generators that SB3 samples actions from, and put them back afterwards."""
-    numpy_state, torch = np.random.get_state(), sys.modules.get("torch")  # noqa: NPY002
-    with torch.random.fork_rng(devices=[]) if torch else contextlib.nullcontext():
+    import torch  # Even if it is not loaded yet, since a policy may import it when first asked.
+
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng(devices=[]):
         np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
-        if torch:
-            torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         try:
             yield
         finally:

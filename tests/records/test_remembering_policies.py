@@ -95,9 +95,9 @@ def test_an_observation_without_its_history_is_not_explained():
 
 def test_a_trained_run_is_asked_once_however_long_the_record(tiny_run, tmp_path, monkeypatch):
     policy, sizes = psych_envs.load_policy(tiny_run(MOOD, "ppo")), []
-    predict = policy.learner.predict
+    predict = policy.predict
     monkeypatch.setattr(
-        policy.learner, "predict", lambda obs, **k: sizes.append(len(obs)) or predict(obs, **k)
+        policy, "predict", lambda obs, **k: sizes.append(len(obs)) or predict(obs, **k)
     )
-    answers = Recommender(policy.predict).recommend(write(tmp_path / "f.csv", interleaved()))
+    answers = Recommender(predict).recommend(write(tmp_path / "f.csv", interleaved()))
     assert sizes == [4] and all(a.alternatives[0]["probability"] for a in answers)

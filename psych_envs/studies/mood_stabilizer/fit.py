@@ -7,8 +7,7 @@ import numpy as np
 
 from psych_envs.adapters.vector import PsychVectorEnv
 from psych_envs.agents.launch import Launch
-from psych_envs.agents.models import build_table
-from psych_envs.agents.tabular import QLearner
+from psych_envs.agents.tabular import QLearner, build_table
 from psych_envs.core.fields import Array
 from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import greedy
