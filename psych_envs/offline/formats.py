@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from psych_envs.core.errors import InputError, require_extra
+from psych_envs.core.errors import InputError
 from psych_envs.core.files import JsonObject, to_json
+from psych_envs.core.threads import in_ranges
 from psych_envs.evaluation.rollout import Columns
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Csv(Format):
     """Text. CSV has no place for a header, so that goes in `NAME.csv.json`."""
 
     tabular = True
-    share_of_work_in_chunks = 0.98
+    share_of_work_in_chunks = 0.9
 
     def companion(self, path: Path) -> Path:
         """The header's file."""
@@ -105,8 +106,23 @@ class Csv(Format):
 
     def stage(self, content: "pd.DataFrame", part: Path) -> None:
         """Format the text now, since that is the slow part and should survive an interruption."""
-        texts = {name: _as_text(x) for name, x in content.select_dtypes("floating").items()}
-        content.assign(**texts).to_csv(part, index=False, lineterminator="\n")
+        import pyarrow as pa
+        import pyarrow.csv
+
+        table = pa.Table.from_pandas(content, preserve_index=False, nthreads=1)
+        # Arrow would quote every number that is already text. Only the column names can be a
+        # user's words, and pandas quotes those; Arrow refuses a cell that needs quotes.
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+
+        def lines(first: int, stop: int) -> Any:
+            columns = [_as_text(column) for column in table[first:stop].columns]
+            text = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(pa.table(columns, table.column_names), text, options)
+            return text.getvalue()
+
+        with part.open("wb") as file:
+            content.head(0).to_csv(file, index=False, lineterminator="\n")
+            file.writelines(in_ranges(lines, len(table), least=4096))
 
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
         """Append the chunks under one line of column names."""
@@ -134,13 +150,20 @@ class Csv(Format):
         return pd.read_csv(path, dtype={"seed": np.uint64}, **exact)
 
 
-def _as_text(column: "pd.Series") -> "pd.Series":
-    """Format each distinct number once; traits and doses repeat from row to row."""
-    import pandas as pd
+def _as_text(column: Any) -> Any:
+    """An Arrow column as text. Each distinct value is formatted once, since most of them repeat."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
 
-    codes, numbers = pd.factorize(column.to_numpy())
-    texts = np.append(numbers.astype(str), "").astype(object)  # NaN has the code -1.
-    return pd.Series(texts[codes], column.index, dtype=object)
+    coded = column.combine_chunks().dictionary_encode()
+    texts = coded.dictionary.cast(pa.string())
+    if pa.types.is_floating(column.type):  # Arrow writes 1.0 as 1, which reads back as an integer.
+        is_bare = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+        pointed = pc.binary_join_element_wise(texts.filter(is_bare), ".0", "")
+        texts = pc.replace_with_mask(texts, is_bare, pointed)
+    elif pa.types.is_boolean(column.type):
+        texts = pc.ascii_capitalize(texts)
+    return texts.take(coded.indices)
 
 
 class Parquet(Format):
@@ -150,8 +173,9 @@ class Parquet(Format):
     share_of_work_in_chunks = 0.4
 
     def __init__(self) -> None:
-        self._arrow = require_extra("pyarrow", "parquet")
-        self._parquet = require_extra("pyarrow.parquet", "parquet")
+        import pyarrow.parquet
+
+        self._arrow, self._parquet = pyarrow, pyarrow.parquet
 
     def stage(self, content: "pd.DataFrame", part: Path) -> None:
         """Store a chunk in Arrow's own layout, which needs no encoding."""

@@ -24,6 +24,7 @@ MAX_EPISODES = 1_000_000
 REFERENCE_PATIENTS = 2000
 SPARE_BYTES = 64_000_000  # More than HDF5 holds unwritten.
 ROOT_VARIABLE = "MINARI_DATASETS_PATH"
+_FILE = "main_data.hdf5"
 _PROBABILITIES = {
     "action_probability": "action_probabilities",
     "observed_probability": "observed_probabilities",
@@ -71,7 +72,9 @@ class Minari(Format):
             )
 
     def join(self, parts: list[Path], path: Path, header: Header, on_progress: Progress) -> None:
-        """Write through Minari's storage class, which unlike its other calls takes any folder."""
+        """Describe it through Minari's storage class, which alone takes any folder."""
+        from psych_envs.offline.minari_file import write_episodes
+
         config = configure(header["env"], **header["settings"])
         # Some readers insist on a time limit. One past the horizon never sets a second flag.
         spec = dataclasses.replace(
@@ -98,38 +101,23 @@ class Minari(Format):
         storage = self._storage.new(data, config.observation_space(), config.action_space(), spec)
         storage.update_metadata(metadata)
 
-        def buffers() -> Iterator[Any]:
+        def episodes() -> Iterator[tuple[int, Columns]]:
             for part in parts:
                 with np.load(part) as stored:
                     chunk = dict(stored)
-                starts = np.flatnonzero(chunk["steps"] == 0)
-                for start, end in zip(starts, [*starts[1:], None], strict=True):
+                for number, seed, arrays in _episodes(chunk):
                     # HDF5 can crash the process when a write fails, so stop short of that.
                     if shutil.disk_usage(data).free < SPARE_BYTES:
                         raise OSError(errno.ENOSPC, "No space left on device", path.name)
-                    yield self._buffer({name: rows[start:end] for name, rows in chunk.items()})
-                    on_progress(chunk["episodes"][start] / header["episodes"])
+                    yield seed, arrays
+                    on_progress(number / header["episodes"])
 
-        storage.update_episodes(buffers())
+        write_episodes(data / _FILE, episodes())
+        totals = {"total_episodes": header["episodes"], "total_steps": header["rows"]}
+        storage.update_metadata(totals | {"dataset_size": storage.get_size()})
         if namespace := self._id.rpartition("/")[0]:
             with contextlib.suppress(ValueError):  # It exists already.
                 require_extra("minari.namespace", "minari").create_namespace(namespace)
-
-    def _buffer(self, episode: Columns) -> Any:
-        # Minari's entry 0 belongs to the reset, so the entry for action t is t + 1.
-        infos = {key: np.insert(episode[name], 0, 1) for key, name in _PROBABILITIES.items()}
-        # Each key costs an HDF5 dataset an episode, so of `info` only the masks are kept.
-        infos |= {
-            name.removeprefix("info_"): np.insert(values, 0, 0)
-            for name, values in episode.items()
-            if name.endswith("_missing")
-        }
-        return self._minari.data_collector.EpisodeBuffer(
-            seed=episode["seeds"][0],
-            observations=np.vstack([episode["observations"], episode["next_observations"][-1:]]),
-            infos=infos,
-            **{key: episode[name] for key, name in _PER_STEP.items()},
-        )
 
     def header(self, path: Path) -> Any:
         """The entry `psych_envs` of Minari's metadata."""
@@ -137,21 +125,42 @@ class Minari(Format):
 
     def content(self, path: Path) -> Columns:
         """The episodes as flat arrays."""
-        storage = self._storage.read(path / "data")
-        indices = range(storage.total_episodes)
-        seeds = [entry["seed"] for entry in storage.get_episode_metadata(indices)]
-        episodes = list(map(_flat, storage.get_episodes(indices), seeds))
+        from psych_envs.offline.minari_file import read_episodes
+
+        total = self._storage.read_raw_metadata(path / "data")["total_episodes"]
+        stored = read_episodes(path / "data" / _FILE, total)
+        episodes = [_flat(number, *episode) for number, episode in enumerate(stored)]
         return {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
 
 
-def _flat(episode: dict[str, Any], seed: int) -> Columns:
+def _episodes(chunk: Columns) -> Iterator[tuple[int, int, Columns]]:
+    """Each episode's number and seed, and its arrays by their paths in Minari's layout."""
+    starts = np.flatnonzero(chunk["steps"] == 0)
+    ends = np.append(starts[1:], len(chunk["steps"]))
+    # These have an entry more than the steps. In infos it is entry 0, which belongs to the reset.
+    last_observations = chunk["next_observations"][ends - 1]
+    longer = {"observations": np.insert(chunk["observations"], ends, last_observations, axis=0)}
+    for key, name in _PROBABILITIES.items():
+        longer[f"infos/{key}"] = np.insert(chunk[name], starts, 1)
+    for name, values in chunk.items():
+        # Each key costs an HDF5 dataset an episode, so of `info` only the masks are kept.
+        if name.endswith("_missing"):
+            longer[f"infos/{name.removeprefix('info_')}"] = np.insert(values, starts, 0)
+    for i, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        arrays = {key: chunk[name][start:end] for key, name in _PER_STEP.items()}
+        arrays |= {key: values[start + i : end + i + 1] for key, values in longer.items()}
+        yield chunk["episodes"][start], chunk["seeds"][start], arrays
+
+
+def _flat(number: int, seed: int, episode: Columns) -> Columns:
+    infos = {key.removeprefix("infos/"): x for key, x in episode.items() if "/" in key}
     length = len(episode["rewards"])
     return {
-        "episodes": np.full(length, episode["id"]),
+        "episodes": np.full(length, number),
         "steps": np.arange(length),
         "seeds": np.full(length, seed, np.uint64),
         "observations": episode["observations"][:-1],
         "next_observations": episode["observations"][1:],
         **{name: episode[key] for key, name in _PER_STEP.items()},
-        **{_PROBABILITIES.get(key, f"info_{key}"): v[1:] for key, v in episode["infos"].items()},
+        **{_PROBABILITIES.get(key, f"info_{key}"): v[1:] for key, v in infos.items()},
     }

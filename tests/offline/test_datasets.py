@@ -288,11 +288,10 @@ def test_bad_input_is_named_and_leaves_nothing(cli, tmp_path, monkeypatch, argum
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("name", "module"), [("d.parquet", "pyarrow"), ("d-v0", "minari")])
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module):
-    monkeypatch.setitem(sys.modules, module, None)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "minari", None)
     with pytest.raises(InputError, match="pip install"):
-        write_dataset("random", MOOD, tmp_path / name, 2)
+        write_dataset("random", MOOD, tmp_path / "d-v0", 2)
 
 
 @every_format
