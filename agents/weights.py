@@ -15,7 +15,9 @@ Weights = dict[str, Array]
 
 
 def _tensor(storage: Array, first: int, shape: Any, strides: Any, *unused: Any) -> Array:
-    # Unlike `as_strided`, this constructor refuses a view that reaches outside the storage.
+    # The constructor refuses a view that reaches outside the storage, unless that is empty.
+    if not storage.size:
+        raise ValueError("a tensor has no numbers")
     size = storage.itemsize
     return np.ndarray(shape, storage.dtype, storage, first * size, np.multiply(strides, size))
 

@@ -70,6 +70,18 @@ def test_weights_are_read_whatever_their_layout(tmp_path):
     np.testing.assert_equal(read_weights(tmp_path / "model.zip"), expected)
 
 
+@pytest.mark.parametrize("kept_bytes", [0, 8])
+def test_weights_with_too_few_numbers_are_refused(kept_bytes, tmp_path):
+    torch.save({"bias": torch.ones(6)}, saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as whole, zipfile.ZipFile(cut := io.BytesIO(), "w") as archive:
+        for name in whole.namelist():
+            archive.writestr(name, whole.read(name)[: kept_bytes if "/data/" in name else None])
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("policy.pth", cut.getvalue())
+    with pytest.raises(ValueError):
+        read_weights(tmp_path / "model.zip")
+
+
 @pytest.mark.parametrize("change", [{"layers": [3]}, {"layers": []}, {"kind": "attention"}])
 def test_weights_of_another_network_are_refused(change, tiny_run, tmp_path):
     folder = shutil.copytree(tiny_run(MOOD), tmp_path / "run")
