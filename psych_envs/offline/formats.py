@@ -1,6 +1,7 @@
 """How chunks become a CSV, Parquet or .npz file, and how each is read back."""
 
 import json
+import re
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator
@@ -110,9 +111,11 @@ class Csv(Format):
         import pyarrow.csv
 
         table = pa.Table.from_pandas(content, preserve_index=False, nthreads=1)
-        # Arrow would quote every number that is already text. Only the column names can be a
-        # user's words, and pandas quotes those; Arrow refuses a cell that needs quotes.
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        # Arrow quotes all of its text or none, and our numbers reach it as text.
+        words = (x.unique() for _, x in content.select_dtypes(exclude=["number", "bool"]).items())
+        needs_quotes = any(re.search(r'[,"\r\n]', str(word)) for each in words for word in each)
+        quoting = "needed" if needs_quotes else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
 
         def lines(first: int, stop: int) -> Any:
             columns = [_as_text(column) for column in table[first:stop].columns]

@@ -16,7 +16,8 @@ from psych_envs.offline.formats import Csv
 EDGES = [0, 1, -75, 0.1, 1e-7, 2.5e-5, 123456792, 1e10, -1e21, 1e38, np.inf, -np.inf, np.nan]
 
 
-def test_csv_keeps_every_value_and_type_on_any_number_of_threads(tmp_path, monkeypatch):
+@pytest.mark.parametrize("word", ["é raise", "a, b", 'a "b"', "a\nb", "a\rb"])
+def test_csv_keeps_every_value_and_type_on_any_number_of_threads(tmp_path, monkeypatch, word):
     rng, rows = np.random.default_rng(0), 13_000
     table = pd.DataFrame(
         {
@@ -28,7 +29,7 @@ def test_csv_keeps_every_value_and_type_on_any_number_of_threads(tmp_path, monke
             "single": np.float32(rng.normal(size=rows) * 10.0 ** rng.integers(-30, 30, rows)),
             "unknown": np.nan,
             "flag": rng.random(rows) < 0.5,
-            'action_a, "b"\né': rng.choice(["no change", "raise"], rows),
+            'action_a, "b"\né': ["no change"] * (rows - 1) + [word],
         }
     )
     for threads in (1, 3):
