@@ -1,5 +1,6 @@
 """Running jobs on local processes or on a Slurm cluster."""
 
+import functools
 import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
@@ -11,6 +12,7 @@ from psych_envs.benchmark.jobs import run_job
 from psych_envs.benchmark.plan import Job, Plan
 from psych_envs.benchmark.store import stored_result
 from psych_envs.core.errors import InputError, require_extra
+from psych_envs.core.threads import thread_count, using_threads
 
 Finished = Iterator[tuple[Job, str | None]]
 """Each job as it ends, with the cause if it failed."""
@@ -24,8 +26,19 @@ def execute(plan: Plan, jobs: list[Job], folder: Path) -> Finished:
     return _through_submitit(plan, jobs, *arguments)
 
 
+def _run_on(threads: int, job: Job, folder: Path, import_paths: list[str]) -> str | None:
+    with using_threads(threads):
+        return run_job(job, folder, import_paths)
+
+
+def _share(workers: int, jobs: list[Job]) -> int:
+    """The threads of each job, so that all the jobs under way have one for each core."""
+    return max(thread_count() // min(workers, len(jobs)), 1)
+
+
 def _in_parallel(jobs: list[Job], workers: int, folder: Path, import_paths: list[str]) -> Finished:
-    labelled = joblib.delayed(lambda job: (job, run_job(job, folder, import_paths)))
+    threads = _share(workers, jobs)
+    labelled = joblib.delayed(lambda job: (job, _run_on(threads, job, folder, import_paths)))
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")
         yield from parallel(map(labelled, jobs))
@@ -64,7 +77,11 @@ def _through_submitit(plan: Plan, jobs: list[Job], folder: Path, paths: list[str
     wave = 1000 if plan.executor == "slurm" else plan.workers or joblib.cpu_count()
     for first in range(0, len(jobs), wave):
         part = jobs[first : first + wave]
-        submitted = executor.map_array(run_job, part, [folder] * len(part), [paths] * len(part))
+        # On Slurm, a job has one core unless the plan asks for more.
+        asked = plan.slurm.get("slurm_cpus_per_task") or plan.slurm.get("cpus_per_task") or 1
+        threads = int(asked) if plan.executor == "slurm" else _share(wave, part)
+        run = functools.partial(_run_on, threads, folder=folder, import_paths=paths)
+        submitted = executor.map_array(run, part)
         try:
             for job, handle in zip(part, submitted, strict=True):
                 lost = handle.exception()

@@ -39,11 +39,13 @@ class Actor:
         start: Given an engine that has just been reset, the function that acts on that batch.
         start_overruled: Takes the place of `start` where its advice is not what is done, for a
             policy that must know the course of each episode before the batch moves.
+        thread_safe: Whether several batches may be played at once, in any order.
     """
 
     name: str
     start: Callable[[Engine], Act]
     start_overruled: Callable[[Engine, Choose], Act] | None = None
+    thread_safe: bool = False
 
 
 def _start_random(engine: Engine) -> Act:
@@ -53,8 +55,10 @@ def _start_random(engine: Engine) -> Act:
     return lambda obs: (engine.policy_uniforms(1)[:, 0] * size).astype(np.int64)
 
 
-RANDOM = Actor("random", _start_random)
-GUIDELINE = Actor("guideline", lambda engine: lambda obs: engine.guideline_actions())
+RANDOM = Actor("random", _start_random, thread_safe=True)
+GUIDELINE = Actor(
+    "guideline", lambda engine: lambda obs: engine.guideline_actions(), thread_safe=True
+)
 
 
 def greedy(learner: Any) -> Actor:
@@ -69,4 +73,4 @@ def always(action: Any, name: str = "constant") -> Actor:
         actions = np.repeat(np.asarray(action)[None], engine.size, axis=0)
         return lambda obs: actions
 
-    return Actor(name, start)
+    return Actor(name, start, thread_safe=True)

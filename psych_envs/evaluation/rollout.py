@@ -1,19 +1,22 @@
 """Playing a policy on a numbered stream of patients, a batch at a time."""
 
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array
+from psych_envs.core.threads import in_pieces
 from psych_envs.engine.batch import MAX_PATIENTS, Engine, spread_seed
 from psych_envs.engine.config import Config
 from psych_envs.evaluation.actors import Actor
+from psych_envs.evaluation.tally import Tally
 
 BATCH = 4096
 Columns = dict[str, Array]
+T = TypeVar("T")
 
 
 class Step(NamedTuple):
@@ -37,12 +40,15 @@ def admissions(
     A fixed cohort is taken in order.
     """
     for first in range(start, len(seeds), size):
-        part = seeds[first : first + size]
-        engine = Engine(config, len(part))
-        obs, _ = engine.reset(engine.in_cohort_order(part, first), patient=patient)
-        if not first:
-            _check_declared(config, obs[0])
-        yield first, engine, obs
+        yield first, *_admit(config, seeds[first : first + size], first, patient)
+
+
+def _admit(config: Config, seeds: Array, first: int, patient: object) -> tuple[Engine, Array]:
+    engine = Engine(config, len(seeds))
+    obs, _ = engine.reset(engine.in_cohort_order(seeds, first), patient=patient)
+    if not first:
+        _check_declared(config, obs[0])
+    return engine, obs
 
 
 def _check_declared(config: Config, obs: Array) -> None:
@@ -52,6 +58,10 @@ def _check_declared(config: Config, obs: Array) -> None:
             raise InputError(f"admit left {name} at 0, below its range; does it lack chosen=True?")
 
 
+def _seeds(patients: int, seed: int) -> Array:
+    return spread_seed(seed, count("patients", patients, MAX_PATIENTS))
+
+
 def batches(
     config: Config, patients: int, seed: int, patient: object = None, size: int | None = None
 ) -> Iterator[tuple[int, Engine, Array]]:
@@ -59,8 +69,27 @@ def batches(
 
     Patient number k of a seed is the same whatever the policy and however many are asked for.
     """
-    seeds = spread_seed(seed, count("patients", patients, MAX_PATIENTS))
-    return admissions(config, seeds, size or BATCH, patient=patient)
+    return admissions(config, _seeds(patients, seed), size or BATCH, patient=patient)
+
+
+def at_once(
+    work: Callable[[Engine, Array], T],
+    config: Config,
+    patients: int,
+    seed: int,
+    patient: object = None,
+) -> list[T]:
+    """`work(engine, obs)` for each batch of the patients that `batches` gives, on all cores."""
+    seeds = _seeds(patients, seed)
+    parts = -(-len(seeds) // BATCH)
+    if parts > 1:
+        parts += parts % 2  # Equal batches in an even number leave fewer cores idle at the end.
+        Engine(config, 1).reset()  # Or else each thread would build kernels of its own.
+
+    def batch(first: int, stop: int) -> T:
+        return work(*_admit(config, seeds[first:stop], first, patient))
+
+    return in_pieces(batch, len(seeds), -(-len(seeds) // parts))
 
 
 def play(engine: Engine, obs: Array, actor: Actor) -> Iterator[Step]:
@@ -87,31 +116,29 @@ def rollout(
     for what describes the patient at reset, `in_<subgroup>`, and `action_<number>`: how often that
     action was taken, or the total of that entry of a continuous one.
     """
-    task, parts = config.task, []
-    terms = {name: row for row, (name, f) in enumerate(config.shown.items()) if f.role == "reward"}
-    rows = slice(min(terms.values()), max(terms.values()) + 1)
-    for _, engine, obs in batches(config, patients, seed, patient):
-        first = task.layout.table(engine.state, task.layout.choosable)
+    task = config.task
+
+    def rows(engine: Engine, obs: Array) -> Columns:
+        state = engine.state
+        first = task.layout.table(state, task.layout.choosable)
         described = {f"first_{name}": values for name, values in first.items()}
         for name, belongs in task.subgroups.items():
-            described[f"in_{name}"] = np.array(belongs(engine.state, config.parameters), bool)
-        returns, totals = np.zeros(engine.size), np.zeros((len(terms), engine.size))
-        taken, everyone = np.zeros((len(task.actions), engine.size)), np.arange(engine.size)
+            described[f"in_{name}"] = np.array(belongs(state, config.parameters), bool)
+        tally = Tally(config, engine.size)
         for step in play(engine, obs, actor):
-            returns += step.rewards
-            if task.continuous:
-                taken += np.clip(step.actions, -1, 1).T * step.active
-            else:
-                taken[np.asarray(step.actions, np.intp), everyone] += step.active
-            totals += step.info[rows] * step.active
-        parts.append(
-            {"return": returns, "steps": engine.state["step"].astype(np.int64)}
-            | dict(zip(terms, totals, strict=True))
-            | config.outcomes(engine.state)
+            tally.add(step.active, step.actions, step.rewards, step.info)
+        state = engine.state
+        return (
+            {"return": tally.returns, "steps": state["step"].astype(np.int64)}
+            | tally.terms
+            | config.outcomes(state)
             | described
-            | {f"action_{number}": values for number, values in enumerate(taken)}
+            | {f"action_{number}": values for number, values in enumerate(tally.taken)}
         )
-    return _joined(parts)
+
+    if actor.thread_safe:
+        return _joined(at_once(rows, config, patients, seed, patient))
+    return _joined([rows(*batch) for _, *batch in batches(config, patients, seed, patient)])
 
 
 def trajectories(

@@ -1,12 +1,16 @@
 """Backward induction on a grid, and acting by one step of look-ahead from the true state."""
 
+import threading
+
 import numpy as np
 
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Grid
+from psych_envs.core.threads import in_pieces, unshared
 from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.oracles.grid_kernels import Mesh, Model, Rows, grid_kernels
 from psych_envs.evaluation.oracles.luck import even_draws, rare_events
+from psych_envs.evaluation.oracles.steps import piece_size
 
 DENSE_STEPS, SPARSE_RATIO = 10, 1.5
 """Values are kept for each of the last steps, and ever more sparsely before, to bound memory."""
@@ -32,6 +36,7 @@ def _mesh(engine: Engine, grid: Grid, effort: int) -> Mesh:
         shares=np.zeros(2 ** len(axes)),
         entry_of=np.zeros(sizes.prod(), np.int64),
         records=np.zeros(2, layout.dtype),
+        event_chances=np.zeros(len(grid.events)),
     )
 
 
@@ -42,9 +47,12 @@ def _model(engine: Engine, grid: Grid, draws: int) -> Model:
         actions=np.array(grid.actions or range(len(config.task.actions)), np.int64),
         draws=even_draws(config, draws, grid),
         events=rare_events(config, grid.events),
-        event_chances=np.zeros(len(grid.events)),
         stay=1 - config.realism.dropout_rate,
     )
+
+
+def _steps_a_state(model: Model) -> int:
+    return len(model.actions) * (len(model.draws.chances) + len(model.events.fields))
 
 
 def _kept_steps(most: int) -> Array:
@@ -64,6 +72,15 @@ def _rows(rows: int, entries: int) -> Rows:
     )
 
 
+class _Scratch(threading.local):
+    """What the kernels write as they work. Each thread that uses it gets its own."""
+
+    def __init__(self, mesh: Mesh, model: Model) -> None:
+        self.mesh = Mesh(*map(unshared, mesh))
+        entries = (len(model.draws.chances) + len(mesh.event_chances)) * len(mesh.corners)
+        self.rows = _rows(len(mesh.entry_of) * len(model.actions), entries)
+
+
 class GridPlanner:
     """The oracle of a `Grid`, for one batch of patients.
 
@@ -76,25 +93,30 @@ class GridPlanner:
     def __init__(self, engine: Engine, grid: Grid, effort: int = 1) -> None:
         config = engine.config
         self._engine, self._kernels = engine, grid_kernels(config.task, grid.settle)
-        self._mesh = _mesh(engine, grid, effort)
         self._fine = _model(engine, grid, grid.draws * effort * LOOK_AHEAD_DRAWS)
-        entries = (len(self._fine.draws.chances) + len(grid.events)) * len(self._mesh.corners)
-        self._rows = _rows(len(self._mesh.entry_of) * len(self._fine.actions), entries)
-        traits = as_float(engine.state)[:, config.task.layout.indices(grid.traits)]
+        self._scratch = _Scratch(_mesh(engine, grid, effort), self._fine)
+        state = engine.state
+        traits = as_float(state)[:, config.task.layout.indices(grid.traits)]
         _, examples, self._group = np.unique(traits, axis=0, return_index=True, return_inverse=True)
         self._kept = _kept_steps(min(config.steps, grid.depth) - 1)
-        self._values = self._solve(examples, _model(engine, grid, grid.draws * effort))
+        self._values = self._solve(state[examples], _model(engine, grid, grid.draws * effort))
 
     def _solve(self, examples: Array, model: Model) -> Array:
         """The values by steps left, group of patients and cell."""
-        state, cells = self._engine.state, len(self._mesh.entry_of)
+        scratch, cells = self._scratch, len(self._scratch.mesh.entry_of)
         kept = np.empty((len(self._kept), len(examples), cells), np.float32)
-        values = np.zeros((self._kept[-1] + 1, cells), np.float32)
-        for group, patient in enumerate(examples):
-            while not self._kernels["tabulate"](state, patient, model, self._mesh, self._rows):
-                self._rows = _rows(len(self._rows.ends), 2 * len(self._rows.cells))
-            self._kernels["back_up"](self._rows, values)
-            kept[:, group] = values[self._kept]
+
+        def solve(first: int, stop: int) -> None:
+            values = np.zeros((self._kept[-1] + 1, cells), np.float32)
+            for group in range(first, stop):
+                while not self._kernels["tabulate"](
+                    examples, group, model, scratch.mesh, scratch.rows
+                ):
+                    scratch.rows = _rows(len(scratch.rows.ends), 2 * len(scratch.rows.cells))
+                self._kernels["back_up"](scratch.rows, values)
+                kept[:, group] = values[self._kept]
+
+        in_pieces(solve, len(examples), piece_size(cells * _steps_a_state(model)))
         return kept
 
     def _values_with(self, left: int) -> Array:
@@ -104,11 +126,16 @@ class GridPlanner:
 
     def action_values(self) -> Array:
         """The return still to come for each action now; -inf for those not considered."""
-        engine = self._engine
-        values = self._values_with(engine.config.steps - int(engine.state["step"].max()) - 1)
+        engine, state, scratch = self._engine, self._engine.state, self._scratch
+        values = self._values_with(engine.config.steps - int(state["step"].max()) - 1)
         worth = np.full((engine.size, len(engine.config.task.actions)), -np.inf)
-        who, work = np.flatnonzero(engine.ongoing), (self._fine, self._mesh, self._rows)
-        self._kernels["look_ahead"](engine.state, who, *work, values, self._group, worth)
+        who = np.flatnonzero(engine.ongoing)
+
+        def look_ahead(first: int, stop: int) -> None:
+            work = (self._fine, scratch.mesh, scratch.rows)
+            self._kernels["look_ahead"](state, who[first:stop], *work, values, self._group, worth)
+
+        in_pieces(look_ahead, len(who), piece_size(_steps_a_state(self._fine)))
         return worth
 
     def predicted(self) -> Array:

@@ -27,6 +27,7 @@ class Mesh(NamedTuple):
         shares: Their weights.
         entry_of: For each cell, its latest place in `Rows.cells`.
         records: Two state records.
+        event_chances: The chance of each rare event, summed over a step's draws.
     """
 
     columns: Array
@@ -37,6 +38,7 @@ class Mesh(NamedTuple):
     shares: Array
     entry_of: Array
     records: Array
+    event_chances: Array
 
 
 class Model(NamedTuple):
@@ -47,7 +49,6 @@ class Model(NamedTuple):
         actions: Those considered.
         draws: The ordinary noise.
         events: The rare events.
-        event_chances: Scratch space.
         stay: The chance of not being lost to follow-up after the step.
     """
 
@@ -55,7 +56,6 @@ class Model(NamedTuple):
     actions: Array
     draws: Draws
     events: Events
-    event_chances: Array
     stay: float
 
 
@@ -117,12 +117,12 @@ def _add_to_row(s: Any, chance: float, mesh: Mesh, rows: Rows, first: int, end: 
 
 
 @compiled
-def _share_out(s: Any, model: Model, chance: float) -> float:
+def _share_out(s: Any, model: Model, mesh: Mesh, chance: float) -> float:
     """Give the rare events their part of an ordinary draw's chance, and return the rest."""
     rest = 1.0
-    for k in range(len(model.event_chances)):
+    for k in range(len(mesh.event_chances)):
         part = min(chance_of(model.events, k, s), rest)
-        model.event_chances[k] += chance * part
+        mesh.event_chances[k] += chance * part
         rest -= part
     return chance * rest
 
@@ -147,12 +147,12 @@ def grid_kernels(task: Task, settle: Callable[..., None] | None) -> dict[str, Ca
         s, p, expected, end = mesh.records[0], model.setup[0].p, 0.0, first
         for k in range(len(model.draws.chances)):
             reward, ended = step_from(start, s, p, action, model.draws, k)
-            chance = _share_out(s, model, model.draws.chances[k])
+            chance = _share_out(s, model, mesh, model.draws.chances[k])
             expected += chance * reward
             if not ended:
                 end = _add_to_row(s, chance * model.stay, mesh, rows, first, end)
-        for k in range(len(model.event_chances)):
-            chance, model.event_chances[k] = model.event_chances[k], 0.0
+        for k in range(len(mesh.event_chances)):
+            chance, mesh.event_chances[k] = mesh.event_chances[k], 0.0
             if chance > 0:
                 reward, ended = step_from(start, s, p, action, model.events.draws, k)
                 expected += chance * reward
@@ -164,7 +164,7 @@ def grid_kernels(task: Task, settle: Callable[..., None] | None) -> dict[str, Ca
     def tabulate(state: Array, patient: int, model: Model, mesh: Mesh, rows: Rows) -> bool:
         """Fill `rows` for one patient's traits; False if they may not fit."""
         start, row, end = mesh.records[1], 0, 0
-        longest = (len(model.draws.chances) + len(model.event_chances)) * len(mesh.corners)
+        longest = (len(model.draws.chances) + len(mesh.event_chances)) * len(mesh.corners)
         copy_state(state[patient], start)
         for cell in range(len(mesh.entry_of)):
             rest = cell

@@ -4,10 +4,12 @@ import numpy as np
 
 from psych_envs.core.fields import Array, as_float
 from psych_envs.core.planning import Search
+from psych_envs.core.threads import in_pieces, unshared
 from psych_envs.engine.batch import Engine
 from psych_envs.evaluation.oracles.edits import continuous_edits, discrete_edits
 from psych_envs.evaluation.oracles.luck import rare_events, scenarios, tail_draws
 from psych_envs.evaluation.oracles.search_kernels import Course, Model, search_kernels
+from psych_envs.evaluation.oracles.steps import piece_size
 
 FADING = 0.6
 """What each revision keeps of the last one's extra trials and heat, as the plan settles."""
@@ -37,18 +39,20 @@ class SearchPlanner:
             stay=1 - config.realism.dropout_rate,
         )
         self._plans = np.zeros((engine.size, steps, len(task.actions) if task.continuous else 1))
-        self._kernels["usual_care"](engine.state, self._plans, self._model, self._course())
+        state = engine.state
+        self._kernels["usual_care"](state, self._plans, self._model, self._course())
         for name, value in search.held.items():
             self._plans[:, :, task.actions.index(name)] = value
         self._planned_at = 0
         self._worth = np.zeros(engine.size)
-        self._revise(0)
+        self._revise(state, 0)
 
     def _course(self) -> Course:
         steps, layout = self._plans.shape[1], self._engine.config.task.layout
         states = np.zeros((steps + 2, self._scenarios), layout.dtype)
         present = np.full((steps + 1, self._scenarios), 1 / self._scenarios)
-        return Course(self._plans[0].copy(), states, present, np.zeros(steps + 1))
+        plan = np.zeros(self._plans.shape[1:])
+        return Course(*map(unshared, (plan, states, present, np.zeros(steps + 1))))
 
     def _trials(self, step: int) -> tuple[Array, Array]:
         """The edits to try, and the loss that each may cause and still be kept."""
@@ -65,22 +69,26 @@ class SearchPlanner:
         heat = search.heat * fading * np.linspace(1, 0, len(edits)) ** 3
         return edits, heat * rng.exponential(size=len(edits))
 
-    def _revise(self, step: int) -> None:
+    def _revise(self, state: Array, step: int) -> None:
         engine, planned = self._engine, self._plans.shape[1]
         ahead = np.arange(min(planned, engine.config.steps - step)) + step - self._planned_at
         self._plans = np.take(self._plans, ahead, axis=1, mode="clip")
         self._planned_at = step
         who = np.flatnonzero(engine.ongoing)
-        cases = np.hstack([as_float(engine.state)[who], self._plans[who].reshape(len(who), -1)])
+        cases = np.hstack([as_float(state)[who], self._plans[who].reshape(len(who), -1)])
         # Patients alike in every way are planned for once.
         _, examples, group = np.unique(
             cases.view(f"V{cases[0].nbytes}")[:, 0], return_index=True, return_inverse=True
         )
-        state, plans = engine.state[who[examples]], self._plans[who[examples]]
-        worth = np.empty(len(examples))
-        self._kernels["anneal"](
-            state, plans, worth, self._model, *self._trials(step), self._course(), self._course()
-        )
+        starts, plans = state[who[examples]], self._plans[who[examples]]
+        worth, (edits, slack) = np.empty(len(examples)), self._trials(step)
+
+        def anneal(first: int, stop: int) -> None:
+            patients = (array[first:stop] for array in (starts, plans, worth))
+            courses = self._course(), self._course()
+            self._kernels["anneal"](*patients, self._model, edits, slack, *courses)
+
+        in_pieces(anneal, len(examples), piece_size(len(edits) * len(ahead) * self._scenarios))
         self._plans[who], self._worth[who] = plans[group], worth[group]
 
     def predicted(self) -> Array:
@@ -89,8 +97,9 @@ class SearchPlanner:
 
     def act(self, obs: Array) -> Array:
         """The planned actions. The observations are not needed: the true state is known."""
-        step = int(self._engine.state["step"].max())
+        state = self._engine.state
+        step = int(state["step"].max())
         if step - self._planned_at >= min(self._search.revise_every, self._plans.shape[1]):
-            self._revise(step)
+            self._revise(state, step)
         actions = self._plans[:, step - self._planned_at]
         return actions.copy() if self._engine.config.task.continuous else actions[:, 0].astype(int)

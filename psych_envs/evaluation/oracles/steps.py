@@ -1,4 +1,4 @@
-"""The compiled pieces that both solvers use."""
+"""The pieces that both solvers use."""
 
 import functools
 from collections.abc import Callable
@@ -8,6 +8,17 @@ from psych_envs.core.compile import Builder, compiled
 from psych_envs.core.task import Task
 from psych_envs.engine.step import rules_of
 from psych_envs.evaluation.oracles.luck import CONSTANT, Draws, Events
+
+_PIECE_STEPS = 200_000
+
+
+def piece_size(steps: int) -> int:
+    """How many patients a thread takes at a time, if about `steps` are simulated for each.
+
+    A piece lasts some milliseconds: long beside a call from Python, and short enough that the
+    threads finish together and Ctrl-C is heard.
+    """
+    return max(_PIECE_STEPS // steps, 1)
 
 
 @compiled

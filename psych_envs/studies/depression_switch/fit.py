@@ -16,7 +16,7 @@ def _start_six_week(engine: Engine) -> Act:
     return lambda obs: (engine.state["step"] * days // 42 % len(DRUGS) + 1).astype(int)
 
 
-SIX_WEEK = Actor("six-week switch", _start_six_week)
+SIX_WEEK = Actor("six-week switch", _start_six_week, thread_safe=True)
 """The paper's rule-based baseline: the next drug on the list every 42 days, come what may."""
 
 PUBLISHED = {

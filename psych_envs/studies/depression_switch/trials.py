@@ -3,11 +3,12 @@
 import numpy as np
 
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine
 from psych_envs.engine.config import Config
 from psych_envs.envs.depression_switch.clinic import NO_CHANGE
 from psych_envs.envs.depression_switch.outcomes import REMISSION_SCORE
 from psych_envs.envs.depression_switch.parameters import DRUGS
-from psych_envs.evaluation.rollout import batches
+from psych_envs.evaluation.rollout import at_once
 from psych_envs.stats.intervals import Estimate, ratio_interval, share_interval
 from psych_envs.stats.trials import correlation_interval, odds_ratio
 from psych_envs.studies.depression_switch.findings import DIA_VISITS, FINDINGS, SECOND_STEP
@@ -22,16 +23,21 @@ def _weekly(
     config: Config, patients: int, seed: int, starts: dict[int, str], weeks: int
 ) -> tuple[Array, Array]:
     """Each week's symptom score and the last dose taken, if drugs start in the weeks given."""
-    scores, doses = [], []
-    for _, engine, _ in batches(config.but(horizon=7 * weeks), patients, seed):
+    row = list(config.shown).index("score")
+
+    def follow(engine: Engine, obs: Array) -> tuple[list[Array], Array]:
         visits = [engine.state["score"].copy()]
         for week in range(weeks):
             action = DRUGS.index(starts[week]) + 1 if week in starts else NO_CHANGE
+            actions = np.full(engine.size, action)  # Naming the current drug is no change.
             for _ in range(7):
-                engine.step(np.full(engine.size, action))  # Naming the current drug is no change.
-            visits.append(engine.state["score"].copy())
-        scores.append(visits)
-        doses.append(engine.state["dose_taken"].copy())
+                *_, info = engine.step(actions)
+            visits.append(info[row].copy())
+        return visits, engine.state["dose_taken"].copy()
+
+    scores, doses = zip(
+        *at_once(follow, config.but(horizon=7 * weeks), patients, seed), strict=True
+    )
     return np.concatenate(scores, axis=1), np.concatenate(doses)
 
 

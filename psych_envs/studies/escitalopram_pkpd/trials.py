@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psych_envs.core.fields import Array
+from psych_envs.engine.batch import Engine
 from psych_envs.engine.config import Config
 from psych_envs.envs.escitalopram_pkpd.clinic import DOSE_STEP_MG, ORDER_LEVEL, RESPONSE, SWITCH
 from psych_envs.envs.escitalopram_pkpd.dynamics import REMISSION_HAMD
 from psych_envs.envs.escitalopram_pkpd.kinetics import HOURS
 from psych_envs.envs.escitalopram_pkpd.state import PHENOTYPES
-from psych_envs.evaluation.rollout import batches
+from psych_envs.evaluation.rollout import at_once
 from psych_envs.stats.intervals import Estimate, ratio_interval, share_interval
 from psych_envs.stats.trials import correlation_interval, median_interval, odds_ratio, sd_interval
 from psych_envs.studies.escitalopram_pkpd.findings import FITTED, SET_ASIDE
@@ -78,14 +79,17 @@ def _run(
     patient: object = None,
     **changes: Any,
 ) -> Arm:
-    settings, hamd, last = config.but(horizon=len(plan), **changes), [], []
-    for _, engine, _ in batches(settings, patients, seed, patient):
+    settings = config.but(horizon=len(plan), **changes)
+    row = list(settings.shown).index("hamd")
+
+    def follow(engine: Engine, obs: Array) -> tuple[list[Array], Array]:
         ratings = [engine.state["hamd"].copy()]
         for action in plan:
-            engine.step(np.full(engine.size, action))
-            ratings.append(engine.state["hamd"].copy())
-        hamd.append(ratings)
-        last.append(engine.state[KEPT].astype([(name, float) for name in KEPT]))
+            *_, info = engine.step(np.full(engine.size, action))
+            ratings.append(info[row].copy())
+        return ratings, engine.state[KEPT].astype([(name, float) for name in KEPT])
+
+    hamd, last = zip(*at_once(follow, settings, patients, seed, patient), strict=True)
     return Arm(np.concatenate(hamd, axis=1), np.concatenate(last))
 
 

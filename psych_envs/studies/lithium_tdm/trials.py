@@ -11,7 +11,7 @@ from psych_envs.envs.lithium_tdm.clinic import KEEP
 from psych_envs.envs.lithium_tdm.kinetics import steady_level
 from psych_envs.envs.lithium_tdm.state import DEPRESSED, INTERACTING_DRUGS, MANIC, WELL
 from psych_envs.evaluation.actors import GUIDELINE, Act, Actor, always
-from psych_envs.evaluation.rollout import batches, play, rollout
+from psych_envs.evaluation.rollout import at_once, play, rollout
 from psych_envs.stats.intervals import Estimate, mean_interval, ratio_interval, share_interval
 from psych_envs.stats.trials import median_interval, odds_ratio, share_by_week, variation_interval
 from psych_envs.studies.lithium_tdm.findings import FITTED, SET_ASIDE
@@ -58,8 +58,7 @@ class Course(NamedTuple):
 def _follow(
     actor: Actor, config: Config, patients: int, seed: int, patient: object = None
 ) -> Course:
-    parts = []
-    for _, engine, obs in batches(config.but(horizon=TRIAL_WEEKS), patients, seed, patient):
+    def follow(engine: Engine, obs: Array) -> list[Array]:
         recurred, recovered, dropped_out = np.full((3, engine.size), np.inf)
         pole, shown = np.zeros(engine.size), list(engine.config.shown)
         for week, step in enumerate(play(engine, obs, actor), 1):
@@ -68,7 +67,9 @@ def _follow(
             recurred[first], pole[first] = week, mood[first]
             recovered[(mood == WELL) & (recurred < week) & (recovered > week)] = week
             dropped_out[(left > 0) & (dropped_out > week)] = week
-        parts.append([recurred, pole, recovered, dropped_out])
+        return [recurred, pole, recovered, dropped_out]
+
+    parts = at_once(follow, config.but(horizon=TRIAL_WEEKS), patients, seed, patient)
     return Course(*np.concatenate(parts, axis=1))
 
 
@@ -80,15 +81,18 @@ def _held_at(level: float) -> Actor:
         engine.readmit(dose_mg=level / steady_level(s["rise_per_mg"], s["usual_retention"]))
         return always(KEEP).start(engine)
 
-    return Actor(f"held at {level}", start)
+    return Actor(f"held at {level}", start, thread_safe=True)
 
 
 def _settled_on_900_mg(config: Config, patients: int, seed: int, drug: str) -> dict[str, Array]:
-    parts, start = [], {"dose_mg": 900, "interacting_drug": drug}
-    for _, engine, _ in batches(config.but(**SUPERVISED), patients, seed, start):
+    def settle(engine: Engine, obs: Array) -> list[Array]:
         for _ in range(4):
             engine.step(np.full(engine.size, KEEP))
-        parts.append([engine.state[name].copy() for name in KINETIC_FIELDS])
+        state = engine.state
+        return [state[name].copy() for name in KINETIC_FIELDS]
+
+    start = {"dose_mg": 900, "interacting_drug": drug}
+    parts = at_once(settle, config.but(**SUPERVISED), patients, seed, start)
     return dict(zip(KINETIC_FIELDS, np.concatenate(parts, axis=1), strict=True))
 
 
