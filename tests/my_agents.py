@@ -3,7 +3,10 @@
 import os
 from pathlib import Path
 
+from threadpoolctl import threadpool_info
+
 import psych_envs
+from psych_envs.core.threads import thread_count
 
 
 def titrate(obs):
@@ -31,3 +34,9 @@ def train_to_horizon(env_id, seed, environment):
 
 def cut_short(obs):
     raise EOFError
+
+
+def note_threads(env_id, seed, folder):
+    pools = [pool["num_threads"] for pool in threadpool_info()]
+    Path(folder, f"threads-{seed}").write_text(f"{thread_count()} {max(pools)}")
+    return titrate

@@ -1,10 +1,12 @@
 """Running jobs on local processes or on a Slurm cluster."""
 
 import functools
+import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
+from unittest import mock
 
 import joblib
 
@@ -16,6 +18,9 @@ from psych_envs.core.threads import thread_count, using_threads
 
 Finished = Iterator[tuple[Job, str | None]]
 """Each job as it ends, with the cause if it failed."""
+
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
+"""Keeps other libraries in a local worker to one thread, as joblib does for its own."""
 
 
 def execute(plan: Plan, jobs: list[Job], folder: Path) -> Finished:
@@ -65,23 +70,22 @@ def _on_processes(jobs: list[Job], workers: int, folder: Path, paths: list[str])
 
 def _through_submitit(plan: Plan, jobs: list[Job], folder: Path, paths: list[str]) -> Finished:
     submitit = require_extra("submitit", "slurm")
+    local = plan.executor != "slurm"
     try:
-        executor = submitit.AutoExecutor(
-            folder / "submitit", cluster="slurm" if plan.executor == "slurm" else "local"
-        )
+        executor = submitit.AutoExecutor(folder / "submitit", cluster="local" if local else "slurm")
         # submitit's own limit of five minutes would cut long jobs short.
         executor.update_parameters(**{"name": "psych-envs", "timeout_min": 120, **plan.slurm})
     except (RuntimeError, NameError, AssertionError) as error:
         raise InputError(f"cannot submit to {plan.executor}: {error}") from error
     # Slurm queues an array of up to 1,000 by default; the local executor starts all at once.
-    wave = 1000 if plan.executor == "slurm" else plan.workers or joblib.cpu_count()
+    wave = (plan.workers or joblib.cpu_count()) if local else 1000
+    cores_asked = plan.slurm.get("slurm_cpus_per_task") or plan.slurm.get("cpus_per_task") or 1
     for first in range(0, len(jobs), wave):
         part = jobs[first : first + wave]
-        # On Slurm, a job has one core unless the plan asks for more.
-        asked = plan.slurm.get("slurm_cpus_per_task") or plan.slurm.get("cpus_per_task") or 1
-        threads = int(asked) if plan.executor == "slurm" else _share(wave, part)
+        threads = _share(wave, part) if local else int(cores_asked)
         run = functools.partial(_run_on, threads, folder=folder, import_paths=paths)
-        submitted = executor.map_array(run, part)
+        with mock.patch.dict(os.environ, _ONE_THREAD if local else {}):
+            submitted = executor.map_array(run, part)
         try:
             for job, handle in zip(part, submitted, strict=True):
                 lost = handle.exception()

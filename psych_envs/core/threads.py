@@ -6,10 +6,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from psych_envs.core.fields import Array
 
@@ -44,6 +45,17 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         _thread.allowed = before
+
+
+@functools.cache
+def _libraries() -> Any:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
+    """Within the block, NumPy multiplies matrices without threads that would compete with ours."""
+    limit: contextlib.AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 @functools.cache

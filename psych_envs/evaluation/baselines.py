@@ -11,11 +11,13 @@ from psych_envs.evaluation.rollout import Columns, rollout
 
 def baseline_columns(name: str, config: Config, patients: int, seed: int) -> Columns:
     """One row a patient, as `rollout` gives."""
+    if name != "oracle":
+        return rollout(actor_for(name, config), config, patients, seed)
 
     def compute() -> Array:
         columns = rollout(actor_for(name, config), config, patients, seed)
         types = np.dtype([(column, values.dtype) for column, values in columns.items()])
         return np.asarray(np.rec.fromarrays(list(columns.values()), types))
 
-    records = cached(config, [name, patients, seed], compute) if name == "oracle" else compute()
+    records = cached(config, [name, patients, seed], compute)
     return {column: np.array(records[column]) for column in records.dtype.names or ()}

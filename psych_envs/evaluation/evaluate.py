@@ -1,10 +1,13 @@
 """Evaluating a policy on held-out patients."""
 
 import contextlib
+import dataclasses
 from typing import Any
 
 from psych_envs.core.errors import InputError, count
+from psych_envs.core.threads import one_blas_thread
 from psych_envs.engine.config import MAX_SEED, Config
+from psych_envs.evaluation.asking import owner_of
 from psych_envs.evaluation.baselines import baseline_columns
 from psych_envs.evaluation.policies import actor_for, config_for, sampling_seeded
 from psych_envs.evaluation.rehearsal import Wrapper
@@ -46,6 +49,13 @@ def evaluate(
     return evaluate_in(config, policy, env_id, patients, seed, deterministic, wrapper)
 
 
+def _is_our_own(policy: Any) -> bool:
+    """Whether it is from `load_policy`. A subclass, or a replaced `predict`, is the user's code."""
+    owner = owner_of(policy)
+    ours = type(owner).__module__.startswith("psych_envs.")
+    return ours and "memoryless" in vars(type(owner)) and "predict" not in vars(owner)
+
+
 def evaluate_in(
     config: Config,
     policy: Any,
@@ -61,6 +71,11 @@ def evaluate_in(
     else:
         actor = actor_for(policy, config, deterministic, wrapper)
         sampling = sampling_seeded(count("seed", seed, MAX_SEED, 0))
-        with contextlib.nullcontext() if deterministic else sampling:
+        with contextlib.ExitStack() as stack:
+            if not deterministic:
+                stack.enter_context(sampling)
+            elif wrapper is None and _is_our_own(policy):
+                actor = dataclasses.replace(actor, thread_safe=True)
+                stack.enter_context(one_blas_thread())
             name, columns = actor.name, rollout(actor, config, patients, seed)
     return Evaluation(env_id, name, config, seed, deterministic, columns)

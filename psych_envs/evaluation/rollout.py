@@ -1,6 +1,7 @@
 """Playing a policy on a numbered stream of patients, a batch at a time."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
@@ -73,23 +74,26 @@ def batches(
 
 
 def at_once(
-    work: Callable[[Engine, Array], T],
+    work: Callable[[int, Engine, Array], T],
     config: Config,
     patients: int,
     seed: int,
     patient: object = None,
 ) -> list[T]:
-    """`work(engine, obs)` for each batch of the patients that `batches` gives, on all cores."""
+    """`work(first, engine, obs)` for batches of the patients that `batches` gives, on all cores."""
     seeds = _seeds(patients, seed)
-    parts = -(-len(seeds) // BATCH)
-    if parts > 1:
-        parts += parts % 2  # Equal batches in an even number leave fewer cores idle at the end.
+    parts = 1
+    if len(seeds) > BATCH:
+        # Large batches spend less of their time in Python, which one thread runs at a time. Equal
+        # ones in an even number leave fewer cores idle at the end.
+        largest = min(max(len(seeds) // 8, 2 * BATCH), 4 * BATCH)
+        parts = 2 * math.ceil(len(seeds) / largest / 2)
         Engine(config, 1).reset()  # Or else each thread would build kernels of its own.
 
     def batch(first: int, stop: int) -> T:
-        return work(*_admit(config, seeds[first:stop], first, patient))
+        return work(first, *_admit(config, seeds[first:stop], first, patient))
 
-    return in_pieces(batch, len(seeds), -(-len(seeds) // parts))
+    return in_pieces(batch, len(seeds), math.ceil(len(seeds) / parts))
 
 
 def play(engine: Engine, obs: Array, actor: Actor) -> Iterator[Step]:
@@ -103,10 +107,6 @@ def play(engine: Engine, obs: Array, actor: Actor) -> Iterator[Step]:
         obs, active = next_obs, active & ~(terminated | truncated)
 
 
-def _joined(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def rollout(
     actor: Actor, config: Config, patients: int, seed: int = 0, patient: object = None
 ) -> Columns:
@@ -117,28 +117,36 @@ def rollout(
     action was taken, or the total of that entry of a continuous one.
     """
     task = config.task
+    columns: Columns = {}
 
-    def rows(engine: Engine, obs: Array) -> Columns:
+    def fill(first: int, engine: Engine, obs: Array) -> None:
         state = engine.state
-        first = task.layout.table(state, task.layout.choosable)
-        described = {f"first_{name}": values for name, values in first.items()}
+        admitted = task.layout.table(state, task.layout.choosable)
+        described = {f"first_{name}": values for name, values in admitted.items()}
         for name, belongs in task.subgroups.items():
             described[f"in_{name}"] = np.array(belongs(state, config.parameters), bool)
         tally = Tally(config, engine.size)
         for step in play(engine, obs, actor):
             tally.add(step.active, step.actions, step.rewards, step.info)
         state = engine.state
-        return (
+        rows = (
             {"return": tally.returns, "steps": state["step"].astype(np.int64)}
             | tally.terms
             | config.outcomes(state)
             | described
             | {f"action_{number}": values for number, values in enumerate(tally.taken)}
         )
+        for name, values in rows.items():
+            if name not in columns:  # Another thread may add it meanwhile, hence `setdefault`.
+                columns.setdefault(name, np.empty(patients, values.dtype))
+            columns[name][first : first + engine.size] = values
 
     if actor.thread_safe:
-        return _joined(at_once(rows, config, patients, seed, patient))
-    return _joined([rows(*batch) for _, *batch in batches(config, patients, seed, patient)])
+        at_once(fill, config, patients, seed, patient)
+    else:
+        for batch in batches(config, patients, seed, patient):
+            fill(*batch)
+    return columns
 
 
 def trajectories(
@@ -162,6 +170,6 @@ def trajectories(
                 | dict(zip(names, taken, strict=True))
                 | task.layout.table(engine.state[active], task.layout.columns)
             )
-    visits = _joined(parts)
+    visits = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.argsort(visits["patient"], kind="stable")
     return {name: values[order] for name, values in visits.items()}

@@ -1,6 +1,7 @@
 import copy
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psych_envs import InputError, evaluate, load_policy
+from psych_envs.benchmark.executors import execute
 from psych_envs.benchmark.plan import Plan
 from psych_envs.benchmark.run import run_benchmark
 from psych_envs.cli.pages import publish
+from psych_envs.core.threads import using_threads
 from psych_envs.report.results import Results, load_results, save_results
 from psych_envs.stats import bootstrap
 
@@ -118,6 +121,18 @@ def test_submitit_gives_the_same_results_and_survives_a_failure(tmp_path):
     there = run_benchmark(plan(entrant, executor="submitit-local", workers=3), tmp_path / "there")
     assert without_times(here) == without_times(there)
     assert there.data["failures"] == {f"mine on {MOOD}, seed 2": "RuntimeError: diverged"}
+
+
+@pytest.mark.parametrize("executor", ["joblib", "submitit-local"][: 1 if os.name == "nt" else 2])
+def test_each_worker_gets_its_share_of_the_threads(executor, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    entrant = MINE | {"train": "my_agents:note_threads", "settings": {"folder": str(tmp_path)}}
+    two_jobs = plan(entrant, executor=executor, workers=3)
+    jobs = [job for job in two_jobs.jobs() if job.name == "mine"]
+    with using_threads(7):
+        assert [cause for _, cause in execute(two_jobs, jobs, tmp_path / "out")] == [None, None]
+    assert [path.read_text() for path in tmp_path.glob("threads-*")] == ["3 1", "3 1"]
+    assert os.environ["OMP_NUM_THREADS"] == "2"
 
 
 def test_a_process_that_dies_loses_only_its_own_job(tmp_path):

@@ -25,7 +25,7 @@ def _weekly(
     """Each week's symptom score and the last dose taken, if drugs start in the weeks given."""
     row = list(config.shown).index("score")
 
-    def follow(engine: Engine, obs: Array) -> tuple[list[Array], Array]:
+    def follow(_first: int, engine: Engine, obs: Array) -> tuple[list[Array], Array]:
         visits = [engine.state["score"].copy()]
         for week in range(weeks):
             action = DRUGS.index(starts[week]) + 1 if week in starts else NO_CHANGE

@@ -82,11 +82,12 @@ def _run(
     settings = config.but(horizon=len(plan), **changes)
     row = list(settings.shown).index("hamd")
 
-    def follow(engine: Engine, obs: Array) -> tuple[list[Array], Array]:
-        ratings = [engine.state["hamd"].copy()]
-        for action in plan:
+    def follow(_first: int, engine: Engine, obs: Array) -> tuple[Array, Array]:
+        ratings = np.empty((len(plan) + 1, engine.size))
+        ratings[0] = engine.state["hamd"]
+        for week, action in enumerate(plan, 1):
             *_, info = engine.step(np.full(engine.size, action))
-            ratings.append(info[row].copy())
+            ratings[week] = info[row]
         return ratings, engine.state[KEPT].astype([(name, float) for name in KEPT])
 
     hamd, last = zip(*at_once(follow, settings, patients, seed, patient), strict=True)

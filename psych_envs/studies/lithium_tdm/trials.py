@@ -55,19 +55,22 @@ class Course(NamedTuple):
         return {name: (seen & of_pole).astype(float) for name, of_pole in poles.items()}
 
 
+def _first_week(happened: Array) -> Array:
+    return np.where(happened.any(axis=0), happened.argmax(axis=0) + 1, np.inf)
+
+
 def _follow(
     actor: Actor, config: Config, patients: int, seed: int, patient: object = None
 ) -> Course:
-    def follow(engine: Engine, obs: Array) -> list[Array]:
-        recurred, recovered, dropped_out = np.full((3, engine.size), np.inf)
-        pole, shown = np.zeros(engine.size), list(engine.config.shown)
-        for week, step in enumerate(play(engine, obs, actor), 1):
-            mood, left = (step.info[shown.index(name)] for name in ("mood", "dropped_out"))
-            first = (mood != WELL) & (recurred > week)
-            recurred[first], pole[first] = week, mood[first]
-            recovered[(mood == WELL) & (recurred < week) & (recovered > week)] = week
-            dropped_out[(left > 0) & (dropped_out > week)] = week
-        return [recurred, pole, recovered, dropped_out]
+    def follow(_first: int, engine: Engine, obs: Array) -> list[Array]:
+        rows = [list(config.shown).index(name) for name in ("mood", "dropped_out")]
+        weeks = [step.info[rows].astype(np.int8) for step in play(engine, obs, actor)]
+        mood, left = np.stack(weeks, axis=1)
+        ill = mood != WELL
+        pole = mood[ill.argmax(axis=0), np.arange(engine.size)]
+        recurred = _first_week(ill)
+        since = np.arange(1, len(mood) + 1)[:, None] > recurred
+        return [recurred, pole, _first_week(since & ~ill), _first_week(left > 0)]
 
     parts = at_once(follow, config.but(horizon=TRIAL_WEEKS), patients, seed, patient)
     return Course(*np.concatenate(parts, axis=1))
@@ -85,7 +88,7 @@ def _held_at(level: float) -> Actor:
 
 
 def _settled_on_900_mg(config: Config, patients: int, seed: int, drug: str) -> dict[str, Array]:
-    def settle(engine: Engine, obs: Array) -> list[Array]:
+    def settle(_first: int, engine: Engine, obs: Array) -> list[Array]:
         for _ in range(4):
             engine.step(np.full(engine.size, KEEP))
         state = engine.state
