@@ -52,7 +52,9 @@ def _model(engine: Engine, grid: Grid, draws: int) -> Model:
 
 
 def _steps_a_state(model: Model) -> int:
-    return len(model.actions) * (len(model.draws.chances) + len(model.events.fields))
+    """The cost of trying every action in one state, in the steps that `piece_size` counts."""
+    placing = 8  # Spreading a step's result over the grid costs more than the step.
+    return placing * len(model.actions) * (len(model.draws.chances) + len(model.events.fields))
 
 
 def _kept_steps(most: int) -> Array:
