@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
@@ -25,6 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # reference counting, which would cost more than the equations, is off.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _UNCACHED = itertools.count()
+_TYPES: dict[object, Any] = {}
 
 
 def compiled(function: F) -> F:
@@ -129,12 +131,20 @@ class Builder:
         return cast(F, dispatcher)
 
 
+def _type_of(value: Any) -> Any:
+    """`numba.typeof`, remembered for arrays, since one of records takes a millisecond."""
+    if not isinstance(value, np.ndarray):
+        return numba.typeof(value)
+    key = value.dtype, value.ndim, value.flags.num
+    return _TYPES.get(key) or _TYPES.setdefault(key, numba.typeof(value))
+
+
 def bind(kernel: Any, *examples: Any) -> Callable[..., Any]:
     """The kernel's machine code for arguments like `examples`, without numba's type checks.
 
     Those checks cost more than a step. The caller must keep to the examples' dtypes, numbers of
     dimensions and C order.
     """
-    types = tuple(numba.typeof(value) for value in examples)
+    types = tuple(_type_of(value) for value in examples)
     entry: Callable[..., Any] = kernel if numba.config.DISABLE_JIT else kernel.compile(types)
     return entry

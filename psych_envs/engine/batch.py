@@ -10,7 +10,7 @@ import numpy as np
 from psych_envs.core.compile import bind
 from psych_envs.core.errors import InputError, count
 from psych_envs.core.fields import Array, as_float
-from psych_envs.core.threads import in_ranges
+from psych_envs.core.threads import in_ranges, unshared
 from psych_envs.engine.actions import checked_actions
 from psych_envs.engine.config import MAX_SEED, Config
 from psych_envs.engine.kernels import kernels_of
@@ -26,8 +26,15 @@ _OBS_TYPE = np.dtype(np.float32)
 
 def spread_seed(seed: int | None, size: int) -> Array:
     """`size` unrelated seeds from one. A longer list starts with the shorter one."""
-    checked = None if seed is None else count("seed", seed, _MAX_LONG_SEED, 0)
-    return np.random.SeedSequence(checked).generate_state(size, np.uint64)
+    if seed is None:
+        return np.random.default_rng().integers(2**64, size=size, dtype=np.uint64)
+    # The words of `SeedSequence.generate_state`, whose own loop takes as long as a short episode.
+    pool = np.random.SeedSequence(count("seed", seed, _MAX_LONG_SEED, 0)).pool
+    factors = np.full(2 * size + 1, 0x58F38DED, np.uint32)
+    factors[0] = 0x8B51F9DD
+    factors = np.cumprod(factors, dtype=np.uint32)
+    words: Array = (np.tile(pool, size // 2 + 1)[: 2 * size] ^ factors[:-1]) * factors[1:]
+    return (words ^ words >> 16).view(np.uint64)
 
 
 def without_functions(holder: object) -> dict[str, Any]:
@@ -105,7 +112,7 @@ class Engine:
         def work(low: int, high: int) -> Any:
             ends = first + low * LANES, min(first + high * LANES, stop)
             # The setup record holds scratch space, so each thread needs its own.
-            return kernel.func(state, slots, clinics, setup.copy(), *held, *arguments, *ends)
+            return kernel.func(state, slots, clinics, unshared(setup), *held, *arguments, *ends)
 
         return in_ranges(work, math.ceil((stop - first) / LANES), PER_THREAD // LANES)[0]
 
@@ -152,8 +159,11 @@ class Engine:
         if seeds is not None:
             self.slots[:] = slots
         obs, info = self.outputs()
-        self._run(self._reset, 0, self.size, templates, obs, info, mask, patient is not None)
+        self._admit(templates, obs, info, mask, patient is not None)
         return obs, info
+
+    def _admit(self, *arguments: Any) -> None:
+        self._run(self._reset, 0, self.size, *arguments)
 
     def readmit(self, **traits: Array | float) -> None:
         """Admit the same patients again, with these traits, which may depend on their others."""
@@ -161,9 +171,7 @@ class Engine:
         templates = self._templates(self.slots, {})
         for name, values in traits.items():
             templates[name] = values
-        self._run(
-            self._reset, 0, self.size, templates, *self.outputs(), np.ones(self.size, bool), True
-        )
+        self._admit(templates, *self.outputs(), np.ones(self.size, bool), True)
 
     def set_treatment(self, name: str, values: Array) -> None:
         """Prescribe what no action does, in both the patient and the clinician's chart."""

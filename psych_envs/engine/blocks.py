@@ -16,6 +16,9 @@ from psych_envs.engine.lanes import LANES
 STEPS_PER_READING = 32
 """Transposing a batch there and back costs about what blocks save in this many steps."""
 
+_MOST_CREDIT = 4 * STEPS_PER_READING
+_AT_ONCE = 32  # NumPy transposes through a copy, which for this many blocks fits in the cache.
+
 
 class BlockEngine(Engine):
     """Steps with vector instructions, and always restarts. Its results equal `Engine`'s.
@@ -25,7 +28,7 @@ class BlockEngine(Engine):
     """
 
     _in_blocks = False
-    _credit = 4 * STEPS_PER_READING
+    _credit = _MOST_CREDIT
 
     @staticmethod
     def suits(config: Config, size: int) -> bool:
@@ -36,16 +39,25 @@ class BlockEngine(Engine):
     @property
     def state(self) -> Array:
         """The patients' records, as rows."""
+        self._to_rows()
+        return self._memory
+
+    def _admit(self, *arguments: Any) -> None:
+        self._to_rows()
+        super()._admit(*arguments)
+
+    def _to_rows(self) -> None:
         if self._in_blocks:
             self._transpose()
-        self._credit = max(self._credit - STEPS_PER_READING, -STEPS_PER_READING)
-        return self._memory
+        self._credit = max(min(self._credit, _MOST_CREDIT) - STEPS_PER_READING, -STEPS_PER_READING)
 
     def _transpose(self) -> None:
         columns = self._memory.itemsize // 8
-        before = (-1, columns, LANES) if self._in_blocks else (-1, LANES, columns)
-        blocks = self._memory[: self.size - self.size % LANES].view(np.float64).reshape(before)
-        blocks.reshape(blocks.mT.shape)[:] = blocks.mT
+        shape = (-1, columns, LANES) if self._in_blocks else (-1, LANES, columns)
+        blocks = self._memory[: self.size - self.size % LANES].view(np.float64).reshape(shape)
+        for first in range(0, len(blocks), _AT_ONCE):
+            part = blocks[first : first + _AT_ONCE]
+            part.reshape(part.mT.shape)[:] = part.mT
         self._in_blocks = not self._in_blocks
 
     def kernel(self, name: str) -> Callable[..., Any]:
@@ -62,6 +74,6 @@ class BlockEngine(Engine):
             if self._credit < 0:
                 return super()._advance(*arguments)
             self._transpose()
-        whole = self.size - self.size % LANES
-        done = self._run(self._step_blocks, 0, whole, *arguments)
-        return done if whole == self.size else self._step(*arguments, whole, self.size)
+        rest = self.size % LANES
+        valid = self._run(self._step_blocks, 0, self.size - rest, *arguments)
+        return self._step(*arguments, self.size - rest, self.size) if rest else valid
