@@ -27,7 +27,7 @@ _OBS_TYPE = np.dtype(np.float32)
 def spread_seed(seed: int | None, size: int) -> Array:
     """`size` unrelated seeds from one. A longer list starts with the shorter one."""
     if seed is None:
-        return np.random.default_rng().integers(2**64, size=size, dtype=np.uint64)
+        return np.asarray(np.random.default_rng().bit_generator.random_raw(size))
     # The words of `SeedSequence.generate_state`, whose own loop takes as long as a short episode.
     pool = np.random.SeedSequence(count("seed", seed, _MAX_LONG_SEED, 0)).pool
     factors = np.full(2 * size + 1, 0x58F38DED, np.uint32)

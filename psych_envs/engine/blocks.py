@@ -17,7 +17,7 @@ STEPS_PER_READING = 32
 """Transposing a batch there and back costs about what blocks save in this many steps."""
 
 _MOST_CREDIT = 4 * STEPS_PER_READING
-_AT_ONCE = 32  # NumPy transposes through a copy, which for this many blocks fits in the cache.
+_AT_ONCE = 16  # NumPy transposes through a copy, which for this many blocks fits in the cache.
 
 
 class BlockEngine(Engine):

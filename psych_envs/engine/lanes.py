@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 32
+LANES = 64
 """The patients in a block. Its first field holds this many values, then its second, and so on."""
 
 _WORD = ir.DoubleType()

@@ -38,7 +38,7 @@ def step_alike(ours, theirs, steps):
 @pytest.mark.parametrize("suffix", ["", "History"])
 @pytest.mark.parametrize("env_id", VECTORISED)
 def test_blocks_equal_rows_over_several_episodes(env_id, suffix):
-    blocks, rows = pair(variant_id(env_id, suffix), 101, cohort=7 if suffix else None)
+    blocks, rows = pair(variant_id(env_id, suffix), 165, cohort=7 if suffix else None)
     step_alike(blocks, rows, 2 * rows.config.steps + 5)
     assert blocks.engine._in_blocks
     np.testing.assert_equal(blocks.reveal(), rows.reveal())
