@@ -19,7 +19,9 @@ from psych_envs.studies.documents import Reproduced
 
 FITTED = ("MoodStabilizer-v0", "DepressionSwitch-v0", "EscitalopramDose-v0")
 WITH_TRIALS = ("DepressionSwitch-v0", "EscitalopramPKPD-v0", "LithiumTDM-v0")
-TIMED = ("steps", "tools", "ppo", "dqn", "start", "scale")
+TIMED = ("steps", "tools", "start", "scale")
+EARLIER = "15865ec"
+"""The commit that the speed of DQN and of the commands is compared with."""
 COMMANDS = {
     "leaderboard": "psych-envs benchmark --out DIR",
     **{f"validate-{env}": f"psych-envs validate {env}" for env in WITH_TRIALS},
@@ -33,6 +35,10 @@ COMMANDS = {
     "oracle-accuracy": "python tests/benchmarks/oracle_accuracy.py",
     "safety-shares": "python tests/benchmarks/safety_shares.py",
     "dataset-speed": "python tests/benchmarks/dataset_speed.py",
+    "command-speed": "python tests/benchmarks/command_speed.py EARLIER",
+    "dqn-speed": "python tests/benchmarks/dqn_speed.py EARLIER",
+    "ppo-speed": "python tests/benchmarks/ppo_speed.py",
+    "thread-speed": "python tests/benchmarks/thread_speed.py",
     "explain-speed": "python tests/benchmarks/explain_speed.py",
     **{f"speed-{part}": f"python tests/benchmarks/speed.py {part}" for part in TIMED},
 }
@@ -80,8 +86,11 @@ def store(name: str, output: str) -> None:
 
 
 def run(command: str, folder: Path) -> str:
-    """What a command prints, with `folder` for its DIR."""
-    program, *words = (str(folder) if word == "DIR" else word for word in command.split())
+    """What a command prints, with `folder` for its DIR or for its checkout of EARLIER."""
+    if "EARLIER" in command:
+        subprocess.check_call(["git", "clone", "--quiet", ROOT, folder])
+        subprocess.check_call(["git", "-C", folder, "checkout", "--quiet", EARLIER])
+    program, *words = (str(folder) if x in ("DIR", "EARLIER") else x for x in command.split())
     if program == "psych-envs":
         words = ["-m", "psych_envs", *words, "--json"]
     return subprocess.check_output([sys.executable, *words], cwd=ROOT, encoding="utf-8")

@@ -34,7 +34,8 @@ def spread_seed(seed: int | None, size: int) -> Array:
     factors[0] = 0x8B51F9DD
     factors = np.cumprod(factors, dtype=np.uint32)
     words: Array = (np.tile(pool, size // 2 + 1)[: 2 * size] ^ factors[:-1]) * factors[1:]
-    return (words ^ words >> 16).view(np.uint64)
+    words ^= words >> 16
+    return words.view(np.uint64)
 
 
 def without_functions(holder: object) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from psych_envs.engine.block_kernel import block_kernel
 from psych_envs.engine.config import Config
 from psych_envs.engine.lanes import LANES
 
-STEPS_PER_READING = 32
-"""Transposing a batch there and back costs about what blocks save in this many steps."""
+STEPS_PER_READING = 16
+"""Transposing a batch there and back costs a little less than blocks save in this many steps."""
 
 _MOST_CREDIT = 4 * STEPS_PER_READING
 _AT_ONCE = 16  # NumPy transposes through a copy, which for this many blocks fits in the cache.

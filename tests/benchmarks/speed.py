@@ -1,6 +1,6 @@
 """Time every interface beside its reference: `python tests/benchmarks/speed.py [SECTION ...]`.
 
-Sections: steps, tools, ppo, dqn, start, scale, files (all by default). Ours and the reference
+Sections: steps, tools, start, scale (all by default). Ours and the reference
 take turns, and each figure is the median of the rounds. Run nothing else meanwhile.
 """
 
@@ -15,13 +15,13 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from pathlib import Path
 
 import gymnasium as gym
 
 import psych_envs
 from psych_envs.catalog import ENVIRONMENTS
 from psych_envs.core.text import Table
+from psych_envs.core.threads import using_threads
 
 MOOD = "MoodStabilizer-v0"
 
@@ -121,38 +121,7 @@ def tools():
             table = race({1: tabular(env_id, 1, 2000), 256: tabular(env_id, 256, 200_000)}, 3)
             ratios.append(100 * table[1] / table[256])
         rows.append([env_id, *(f"{ratio:.0f}x" for ratio in ratios), ""][:4])
-    show(["", "SB3 adapter, 256 envs", "`evaluate`, 10,000 patients", "Tabular Q, 256 envs"], rows)
-
-
-def learning(algo, env_ids):
-    """Time for the tuned learner to reach the validation return of default SB3's whole run."""
-    import stable_baselines3
-
-    rows, ratios = [], []
-    for env_id in env_ids:
-        model = getattr(stable_baselines3, algo.upper())("MlpPolicy", gym.make(env_id), seed=0)
-        theirs = seconds(lambda m=model: m.learn(200_000))
-        reached = psych_envs.evaluate(model, env_id, 500, split="validation").returns.mean()
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"validations": 100, "validation_patients": 500}
-            curve = psych_envs.train(env_id, algo, out=folder, **options).run.curve
-        rows.append([env_id, f"{reached:.3f}", f"{theirs:.0f}"])
-        if ours := next((spent for _, spent, mean in curve if mean >= reached), None):
-            ratios.append(theirs / ours)
-            rows[-1] += [f"{ours:.2f}", f"{ratios[-1]:.0f}x"]
-        else:
-            rows[-1] += [f"never; its best is {max(mean for *_, mean in curve):.3f}", ""]
-    mean = f"{statistics.geometric_mean(ratios):.0f}x"
-    rows.append([f"Geometric mean of the {len(ratios)} reached", "", "", "", mean])
-    show([algo.upper(), "Default's return", "Default (s)", "Tuned (s)", "Sooner"], rows)
-
-
-def ppo():
-    learning("ppo", list(ENVIRONMENTS)[:4])
-
-
-def dqn():
-    learning("dqn", list(ENVIRONMENTS)[:3])
+    show(["Times faster", "SB3 adapter", "`evaluate`", "Tabular Q"], rows)
 
 
 def fresh(code, **environment):
@@ -218,12 +187,8 @@ def scale():
     show(["MoodStabilizer", "100,000", "1,000,000"], rows)
 
 
-def files():
-    for script in ("dataset_speed.py", "explain_speed.py"):
-        subprocess.run([sys.executable, Path(__file__).with_name(script)], check=True)
-
-
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (steps, tools, ppo, dqn, start, scale, files)}
+    sections = {f.__name__: f for f in (steps, tools, start, scale)}
     for section in sys.argv[1:] or sections:
-        sections[section]()
+        with using_threads(1):
+            sections[section]()
