@@ -46,6 +46,12 @@ class Forward:
         widths = [len(matrix) for matrix in found if matrix.ndim == 2]
         if (kind, widths) != (launch.network.kind, [*launch.network.layers, outputs]):
             raise ValueError("these are the weights of another network")
+        vectors = {f"{self._extractor}.{name}": inputs for name in ("centre", "gain")}
+        for name in weights:
+            if name.endswith(".bias"):
+                vectors[name] = len(weights[f"{name.removesuffix('bias')}weight"])
+        if any(weights[name].shape != (size,) for name, size in vectors.items()):
+            raise ValueError("a vector has the wrong length")  # NumPy would stretch it.
         self.outputs(np.zeros((1, inputs), np.float32))  # Fails if any other shape is wrong.
 
     def _linear(self, layer: str, x: Array) -> Array:

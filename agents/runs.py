@@ -149,7 +149,10 @@ class Policy:
             return self._model
         from psych_envs.agents.models import build_policy
 
-        return build_policy(self.run.launch, *self.run.spaces(), self._model.weights)
+        try:
+            return build_policy(self.run.launch, *self.run.spaces(), self._model.weights)
+        except RuntimeError as error:
+            raise InputError(f"the weights in {self.name} are not those of its network") from error
 
     def predict(
         self, obs: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True

@@ -178,7 +178,7 @@ class Task:
         refusals: The patients who get no recommendation because the model does not cover them.
         vectorised: Let `gym.make_vec` step several patients with each processor instruction. The
             results are the same, but only dynamics without calls or loops of varying length get
-            faster. A patient is stepped once more after an episode ends, and that is discarded.
+            faster.
     """
 
     name: str

@@ -6,11 +6,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from psych_envs.core.fields import Array
 
@@ -22,8 +21,10 @@ _thread = threading.local()
 @functools.cache
 def _cores() -> int:
     """Unlike numba's own count, this keeps to a container's CPU quota."""
-    import joblib
-
+    try:
+        import joblib
+    except ImportError:  # The light install steps environments without it.
+        return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
     return int(joblib.cpu_count())
 
 
@@ -45,17 +46,6 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         _thread.allowed = before
-
-
-@functools.cache
-def _libraries() -> Any:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
-    """Within the block, NumPy multiplies matrices without threads that would compete with ours."""
-    limit: contextlib.AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
-    return limit
 
 
 @functools.cache

@@ -37,7 +37,8 @@ def block_kernel(task: Task) -> Callable[..., bool]:
         setup = setups[0]
         if not all_valid(actions, setup):
             return False
-        s, fresh, p = on_stack(state[0], 1)[0], on_stack(state[0], 1)[0], on_stack(setup.p, 1)[0]
+        s, p = on_stack(state[0], 1)[0], on_stack(setup.p, 1)[0]
+        admitted, is_new = on_stack(state[0], LANES), on_stack(0, LANES)
         noise, noises = on_stack(setup.noise, 1)[0], on_stack(setup.noise, LANES)[0]
         held, staged = on_stack(0.0, entries), on_stack(0.0, staged_size)
         keys, ended = on_stack(slots[0].key, LANES), on_stack(0.0, LANES)
@@ -45,17 +46,22 @@ def block_kernel(task: Task) -> Callable[..., bool]:
         for number in range(max(first // LANES, 0), stop // LANES):
             start = number * LANES
             block = state[start]
-            # Normal draws branch, so they are made singly, and all else is laid out by column.
+            # Admissions and normal draws branch, so they are made for one patient at a time.
             for lane in range(LANES):
+                slot = slots[start + lane]
+                is_new[lane] = slot.status != ONGOING
+                if is_new[lane]:
+                    begin(0, admitted[lane], slot, clinics, setup, next_in_cohort(slot, cohort))
+                    write_lane(admitted[lane], block, lane)
                 read_lane(block, s, lane)
-                keys[lane] = key = slots[start + lane].key
+                keys[lane] = key = slot.key
                 draw_normals(noise, key, s.step)
                 write_lane(noise, noises, lane)
                 if continuous:
                     for j in range(entries):
                         staged[j * LANES + lane] = actions[start + lane, j]
-            # This is the loop that vector instructions run. A test for an ended episode would
-            # prevent that, so those patients move too, and are replaced below.
+            # This is the loop that vector instructions run. Skipping the new patients would
+            # prevent that, so they move too, and are put back below.
             for lane in range(LANES):
                 if continuous:
                     for j in range(entries):
@@ -69,14 +75,13 @@ def block_kernel(task: Task) -> Callable[..., bool]:
                 rewards[start + lane], ended[lane] = reward, early
             for lane in range(LANES):
                 i = start + lane
-                slot, status = slots[i], ONGOING
-                if slot.status == ONGOING:
-                    read_lane(block, s, lane)
-                    status = slot.status = status_after(s.step, setup, ended[lane] > 0)
-                else:
+                status = ONGOING
+                if is_new[lane]:
                     rewards[i] = 0.0
-                    begin(i, fresh, slot, clinics, setup, next_in_cohort(slot, cohort))
-                    write_lane(fresh, block, lane)
+                    write_lane(admitted[lane], block, lane)
+                else:
+                    read_lane(block, s, lane)
+                    status = slots[i].status = status_after(s.step, setup, ended[lane] > 0)
                 terminated[i] = status == TERMINATED
                 truncated[i] = status == TRUNCATED
             for j in range(len(observed) if setup.history else paper):

@@ -2,10 +2,12 @@
 
 import contextlib
 import dataclasses
+import functools
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from psych_envs.core.errors import InputError, count
-from psych_envs.core.threads import one_blas_thread
 from psych_envs.engine.config import MAX_SEED, Config
 from psych_envs.evaluation.asking import owner_of
 from psych_envs.evaluation.baselines import baseline_columns
@@ -13,6 +15,8 @@ from psych_envs.evaluation.policies import actor_for, config_for, sampling_seede
 from psych_envs.evaluation.rehearsal import Wrapper
 from psych_envs.evaluation.result import Evaluation
 from psych_envs.evaluation.rollout import rollout
+
+_libraries = functools.cache(ThreadpoolController)
 
 
 def evaluate(
@@ -76,6 +80,6 @@ def evaluate_in(
                 stack.enter_context(sampling)
             elif wrapper is None and _is_our_own(policy):
                 actor = dataclasses.replace(actor, thread_safe=True)
-                stack.enter_context(one_blas_thread())
+                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
             name, columns = actor.name, rollout(actor, config, patients, seed)
     return Evaluation(env_id, name, config, seed, deterministic, columns)

@@ -116,7 +116,7 @@ def rollout(
     for what describes the patient at reset, `in_<subgroup>`, and `action_<number>`: how often that
     action was taken, or the total of that entry of a continuous one.
     """
-    task = config.task
+    task, patients = config.task, count("patients", patients, MAX_PATIENTS)
     columns: Columns = {}
 
     def fill(first: int, engine: Engine, obs: Array) -> None:

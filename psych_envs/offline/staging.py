@@ -2,9 +2,12 @@
 
 import json
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import read_json, refuse_to_overwrite, to_json, write_json
@@ -58,7 +61,10 @@ def write_in_chunks(
     if journal.exists():
         if not resume:
             raise InputError(f"{out} was begun before; pass --resume, or delete {folder}")
-        state = _carried_on(journal, header, chunks)
+        state = _carried_on(journal, header)
+        # A name says nothing of a policy's weights or code, but its first episodes do.
+        if state["chunks"] and (first := next(iter(chunks(0)))).checksum != state["checksum"]:
+            _refuse_unless_rounding(first, folder, out.name, stored_as, header)
     elif companion:
         refuse_to_overwrite(companion)
 
@@ -97,14 +103,40 @@ def write_in_chunks(
     return header
 
 
-def _carried_on(journal: Path, header: Header, chunks: Callable[[int], Iterable[Chunk]]) -> Header:
+def _advice(folder: Path) -> str:
+    return f"resume with what it began with, or delete {folder}"
+
+
+def _carried_on(journal: Path, header: Header) -> Header:
     state = read_json(journal, _KIND, _VERSION)
-    advice = f"resume with what it began with, or delete {journal.parent}"
     for key, value in header.items():
-        # Another release may carry on, since the checksum below shows whether it acts alike.
+        # Another release may carry on, since the first chunk shows whether it acts alike.
         if (before := state["header"].get(key)) != value and key != "psych_envs_version":
+            advice = _advice(journal.parent)
             raise InputError(f"the dataset was begun with {key} {before}, not {value}; {advice}")
-    # A name says nothing of a policy's weights or code, but its first episodes do.
-    if state["chunks"] and next(iter(chunks(0))).checksum != state["checksum"]:
-        raise InputError(f"the policy no longer acts as it did when the dataset began; {advice}")
     return state
+
+
+def _refuse_unless_rounding(
+    first: Chunk, folder: Path, name: str, stored_as: Format, header: Header
+) -> None:
+    """Compare the stored first chunk with `first`. Another release may round differently."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        stored_as.stage(first.content, again := Path(scratch, "again.part"))
+        contents = []
+        for part in (folder / "0.part", again):
+            (whole := Path(scratch, part.stem, name)).parent.mkdir()
+            size = {"episodes": first.episodes, "rows": first.rows}
+            stored_as.join([part], whole, header | size, lambda done: None)
+            contents.append(stored_as.content(whole))
+    before, now = contents
+    if list(before) != list(now) or not all(_close(before[key], now[key]) for key in now):
+        cause = "the policy no longer acts as it did when the dataset began"
+        raise InputError(f"{cause}; {_advice(folder)}")
+
+
+def _close(before: Any, now: Any) -> bool:
+    before, now = np.asarray(before), np.asarray(now)
+    if before.shape != now.shape or now.dtype.kind != "f":
+        return np.array_equal(before, now)
+    return np.allclose(before, now, rtol=1e-5, atol=1e-5, equal_nan=True)

@@ -15,6 +15,7 @@ import torch
 
 import psych_envs
 from psych_envs import InputError, load_policy
+from psych_envs.agents.forward import Forward
 from psych_envs.agents.launch import Network
 from psych_envs.agents.models import build_model
 from psych_envs.agents.runs import read_run, write_run
@@ -118,3 +119,11 @@ print(psych_envs.evaluate(policy, {MOOD!r}, 20, deterministic=False).returns.tol
     assert done.returncode == 0, done.stderr
     expected = psych_envs.evaluate(load_policy(run), MOOD, 20, deterministic=False).returns
     assert json.loads(done.stdout.splitlines()[-1]) == expected.tolist()
+
+
+@pytest.mark.parametrize("name", ["action_net.bias", "pi_features_extractor.gain"])
+def test_a_vector_that_numpy_would_stretch_is_refused(name, tiny_run):
+    policy = load_policy(tiny_run(MOOD))
+    weights = {key: value.numpy() for key, value in policy.learner.state_dict().items()}
+    with pytest.raises(ValueError, match="wrong length"):
+        Forward(policy.run.launch, weights | {name: weights[name][:1]}, 7, 5)

@@ -1,6 +1,7 @@
 """Blocks and threads change how a batch is stepped, and no bit of what it returns."""
 
 import copy
+import dataclasses
 import pickle
 
 import gymnasium as gym
@@ -8,11 +9,13 @@ import numpy as np
 import pytest
 
 from psych_envs import InputError
+from psych_envs.adapters.vector import PsychVectorEnv
 from psych_envs.catalog import ENVIRONMENTS, configure, variant_id
 from psych_envs.core.threads import using_threads
 from psych_envs.engine import batch
 from psych_envs.engine.batch import Engine, spread_seed
 from psych_envs.engine.blocks import BlockEngine
+from psych_envs.envs.mood_stabilizer.dynamics import respond
 
 VECTORISED = [env_id for env_id in ENVIRONMENTS if configure(env_id).task.vectorised]
 MOOD = "MoodStabilizer-v0"
@@ -48,7 +51,7 @@ def test_reading_resetting_and_copying_may_come_at_any_step():
     blocks, rows = pair(MOOD, 70)
     rng, layouts = np.random.default_rng(0), set()
     for _ in range(60):
-        step_alike(blocks, rows, rng.choice([1, 2, 70]))
+        step_alike(blocks, rows, rng.choice([1, 1, 1, 2, 2, 50]))
         layouts.add(blocks.engine._in_blocks)
         match rng.integers(5):
             case 0:
@@ -97,3 +100,19 @@ def test_a_bad_action_changes_no_patient_in_any_block_or_thread(bad, monkeypatch
 def test_spread_seeds_are_numpys(seed, size):
     expected = np.random.SeedSequence(seed).generate_state(size, np.uint64)
     np.testing.assert_array_equal(spread_seed(seed, size), expected, strict=True)
+
+
+def guarded_respond(s, p, noise):
+    if s.step >= p.horizon:
+        raise ValueError("this episode has ended")
+    return respond(s, p, noise)
+
+
+GUARDED = dataclasses.replace(configure(MOOD).task, respond=guarded_respond)
+
+
+def test_dynamics_never_meet_an_episode_that_has_ended():
+    blocks = PsychVectorEnv(64, task=f"{__name__}:GUARDED")
+    blocks.reset(seed=3)
+    step_alike(blocks, pair(MOOD, 64)[1], 20)
+    assert blocks.engine._in_blocks

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import psych_envs
 from psych_envs import evaluate, load_policy
 from psych_envs.catalog import ENVIRONMENTS, configure, variant_id
 from psych_envs.core.threads import using_threads
@@ -138,3 +139,7 @@ def test_a_user_s_task_compiles_once_though_three_threads_need_it_first(tmp_path
         float(total) == evaluate(lambda obs: np.full(len(obs[:, 0]), 3), MOOD, 30_000).returns.sum()
     )
     assert kernels and len(set(kernels)) == len(kernels)
+
+
+def test_a_whole_number_of_patients_may_be_written_as_a_float():
+    assert psych_envs.evaluate("random", "MoodStabilizer-v0", 1e2).patients == 100

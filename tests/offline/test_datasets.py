@@ -1,5 +1,6 @@
 """Datasets hold what a plain env would give, in every format, and survive interruption."""
 
+import contextlib
 import errno
 import json
 import subprocess
@@ -173,6 +174,21 @@ def test_ctrl_c_leaves_nothing_visible_and_resume_finishes(tmp_path, small_chunk
     assert shares == afresh[min(calls, 4) :]
     assert_same(read_dataset(out).arrays, read_dataset(tmp_path / name).arrays)
     assert len(visible(out.parent)) == len(list(out.parent.iterdir()))
+
+
+@pytest.mark.parametrize("name", ["d.npz", "d.csv", "d.parquet", "d-v0"])
+@pytest.mark.parametrize("change", [1e-9, 1e-2])
+def test_resume_allows_for_rounding_and_for_no_more(tmp_path, small_chunks, name, change):
+    def stop(share):
+        raise KeyboardInterrupt
+
+    out, env = tmp_path / name, "Circadian-v0"
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset(lambda obs: np.full(4, 0.1), env, out, 12, on_progress=stop)
+    refused = pytest.raises(InputError, match="no longer acts")
+    with refused if change > 1e-6 else contextlib.nullcontext():
+        write_dataset(lambda obs: np.full(4, 0.1 + 10 * change), env, out, 12, resume=True)
+        assert len(read_dataset(out).arrays["rewards"]) == 12 * 30
 
 
 def test_resume_after_a_kill(tmp_path, small_chunks):
