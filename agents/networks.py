@@ -1,5 +1,6 @@
 """Input layers and policies for SB3. Run folders name this module, so its classes stay here."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -91,6 +92,56 @@ class LayerNormPolicy(ActorCriticPolicy):
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
+    def gaussian(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions' mean and log-SD."""
+        return self.action_net(latent).tanh(), self.log_std_net(latent).clamp(-20, 2)
+
     def _get_action_dist_from_latent(self, latent_pi: Tensor) -> Distribution:
-        log_std = self.log_std_net(latent_pi).clamp(-20, 2)
-        return self.action_dist.proba_distribution(self.action_net(latent_pi).tanh(), log_std)
+        return self.action_dist.proba_distribution(*self.gaussian(latent_pi))
+
+
+def _on_columns(layer: nn.Module) -> Callable[[Tensor], Tensor]:
+    if isinstance(layer, nn.Linear):
+        return partial(torch.addmm, layer.bias[:, None], layer.weight)
+    if isinstance(layer, nn.LayerNorm):
+        return lambda x: layer(x.T).T.clone()  # A copy, since the next layer works in place.
+    return {nn.ReLU: torch.relu_, nn.Tanh: torch.tanh_}[type(layer)]
+
+
+def _through(layers: list[Callable[[Tensor], Tensor]], x: Tensor) -> Tensor:
+    for layer in layers:
+        x = layer(x)
+    return x
+
+
+class Columns:
+    """An actor-critic policy's own weights, applied with a column for each observation.
+
+    Torch is slow over a short last axis, such as a handful of actions.
+    """
+
+    def __init__(self, policy: Any) -> None:
+        self._policy, stacks = policy, policy.mlp_extractor
+        self._continuous = isinstance(policy.action_space, spaces.Box)
+        actor, critic = stacks.children()
+        self._actor = [_on_columns(layer) for layer in actor]
+        self._head = _on_columns(policy.action_net)
+        self._critic = [_on_columns(layer) for layer in (*critic, policy.value_net)]
+
+    def features(self, obs: Tensor) -> Any:
+        """The input of `actor` and `critic`, from a row for each observation."""
+        return self._policy.features_extractor.forward(obs).T
+
+    def actor(self, features: Tensor) -> Tensor:
+        """Log-probabilities [action, batch]; or mean and log-SD [2, action, batch] for a Box."""
+        latent = _through(self._actor, features)
+        if isinstance(self._policy, LayerNormPolicy):
+            return torch.stack(self._policy.gaussian(latent.T)).mT
+        out = self._head(latent)
+        if self._continuous:
+            return torch.stack([out, self._policy.log_std[:, None].expand_as(out)])
+        return out.log_softmax(0)
+
+    def critic(self, features: Tensor) -> Tensor:
+        """Each observation's value."""
+        return _through(self._critic, features).view(-1)

@@ -178,7 +178,11 @@ class NetworkTrainee:
             (launch.episodes + launch.n_envs) * self._longest if launch.episodes else launch.steps
         )
         report = _Report(journal, self)
+        # SB3 measures progress in steps, and a budget of episodes may end long before `total`.
+        schedule = model.lr_schedule
+        model.lr_schedule = lambda _: schedule(max(1 - journal.progress, 0))
         model.learn(total - journal.steps, report, log_interval=None, reset_num_timesteps=False)
+        model.lr_schedule = schedule  # The archive must not hold the journal.
 
     def write(self, folder: Path) -> None:
         """Store SB3's own archive."""
