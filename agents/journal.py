@@ -8,7 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 import torch
-from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import KVWriter, Logger
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from psych_envs.agents.launch import Launch
 from psych_envs.agents.runs import UNREADABLE
@@ -37,15 +40,24 @@ class Trainee(Protocol):
         """What else it needs to carry on."""
 
 
-class _Rows(KVWriter):
+class _Writer(KVWriter):
+    """Keeps a row, and writes one TensorBoard event. SB3's event for each value is far slower."""
+
     def __init__(self, journal: "Journal") -> None:
-        self._journal = journal
+        self._journal, self._events = journal, EventFileWriter(str(journal.folder))
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
         values = {key: float(value) for key, value in key_values.items()}
         self._journal.log_rows.append({"steps": step, "episodes": self._journal.episodes} | values)
+        summary = Summary()
+        for key, value in values.items():
+            if "tensorboard" not in key_excluded[key]:
+                summary.value.add(tag=key, simple_value=value)
+        self._events.add_event(Event(wall_time=time.time(), step=step, summary=summary))
+        self._events.flush()
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._events.close()
 
 
 class Journal:
@@ -62,7 +74,7 @@ class Journal:
         self.seen = torch.tensor([[np.inf], [-np.inf]]).repeat(1, len(config.observed))
         self.episode_rows: list[dict[str, float]] = []
         self.log_rows: list[dict[str, float]] = []
-        self.logger = Logger(str(folder), [TensorBoardOutputFormat(str(folder)), _Rows(self)])
+        self.logger = Logger(str(folder), [_Writer(self)])
         self._on_progress = on_progress
         self._validation = config.but(split="validation", cohort=None)
         self._pending: list[tuple[Array, Array]] = []

@@ -32,6 +32,18 @@ def test_torchrl_can_read_the_autoreset_mode(mode):
     assert gym.make_vec(MOOD, 2, autoreset_mode=mode.value).autoreset_mode is mode
 
 
+@pytest.mark.parametrize(("algo", "env_id"), [("PPO", MOOD), ("PPO", "Circadian-v0"), ("DQN", MOOD)])
+def test_sbx_trains_on_the_batch_and_evaluate_takes_its_models(algo, env_id):
+    learner = getattr(pytest.importorskip("sbx"), algo)
+    venv = psych_envs.make_sb3_vec(env_id, 8, seed=0, info=False)
+    settings = {"n_steps": 8} if algo == "PPO" else {}
+    model = learner("MlpPolicy", venv, seed=0, **settings).learn(256)
+    by_hand = psych_envs.evaluate(lambda obs: model.predict(obs, deterministic=True)[0], env_id, 9)
+    found = psych_envs.evaluate(model, env_id, 9)
+    np.testing.assert_allclose(found.returns, by_hand.returns, rtol=1e-4)
+    assert np.isfinite(psych_envs.evaluate(model, env_id, 9, deterministic=False).returns).all()
+
+
 def test_torchrl_itself():
     envs = pytest.importorskip("torchrl.envs")
     batch = gym.make_vec(MOOD, 3, autoreset_mode="Disabled")
