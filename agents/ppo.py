@@ -6,25 +6,29 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
+from gymnasium.spaces import Box
 from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 from torch.nn.functional import mse_loss
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.optim.adam import adam
 
 from psych_envs.agents.networks import Columns
 from psych_envs.core.fields import Array
 
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 _CHUNK = 2048  # More observations at once would leave the processor's cache.
+_ADAM_KEYS = ("lr", "eps", "weight_decay", "amsgrad", "maximize", "fused")
+_MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 def _sample(head: Tensor) -> Tensor:
     """An action for each column of `Columns.actor`."""
     if head.ndim == 3:
-        mean, log_std = head
+        mean, log_std = head.unbind()
         return mean + log_std.exp() * torch.randn_like(mean)
     below = head[:-1].exp().cumsum(0) < torch.rand_like(head[0])
     return below.sum(0, keepdim=True)
@@ -33,7 +37,7 @@ def _sample(head: Tensor) -> Tensor:
 def _log_prob_and_entropy(head: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
     """Each column's log-probability, and the sum of their entropies."""
     if head.ndim == 3:
-        mean, log_std = head
+        mean, log_std = head.unbind()
         spread = log_std.sum(0) + len(mean) * _LOG_ROOT_2PI
         distance = ((actions - mean) / log_std.exp()).square().sum(0)
         return -0.5 * distance - spread, spread.sum() + mean.numel() / 2
@@ -44,24 +48,38 @@ def _kl(log_ratio: Array) -> float:
     return float(np.mean(np.exp(log_ratio) - 1 - log_ratio))
 
 
+def _joined(tensors: list[Tensor]) -> Tensor:
+    """One vector, of which the tensors become views."""
+    vector = parameters_to_vector(tensors).detach()
+    vector_to_parameters(vector, tensors)
+    return vector
+
+
 class _Descent:
-    """Takes clipped gradient steps. The gradients share one vector, so clipping is one product."""
+    """Takes clipped Adam steps on one long vector, which costs far less than a tensor at a time.
+
+    The weights and the optimiser's state become views of such vectors, so both are saved as usual.
+    """
 
     def __init__(self, optimizer: torch.optim.Optimizer, max_norm: float) -> None:
-        self._optimizer, self._max_norm = optimizer, max_norm
-        self._parameters = optimizer.param_groups[0]["params"]
-        sizes = [parameter.numel() for parameter in self._parameters]
-        self._gradient = self._parameters[0].new_zeros(sum(sizes))
-        for parameter, part in zip(self._parameters, self._gradient.split(sizes), strict=True):
-            parameter.grad = part.view_as(parameter)
+        group, self._max_norm = optimizer.param_groups[0], max_norm
+        self._parameters = group["params"]
+        self._options = {key: group[key] for key in _ADAM_KEYS}
+        self._options["beta1"], self._options["beta2"] = group["betas"]
+        states = [optimizer.state[p] for p in self._parameters]
+        for p, state in zip(self._parameters, states, strict=True):
+            if not state:
+                state.update({key: torch.zeros_like(p) for key in _MOMENTS}, step=p.new_zeros(()))
+        self._weights, self._steps = _joined(self._parameters), _joined([s["step"] for s in states])
+        self._mean, self._square = (_joined([s[key] for s in states]) for key in _MOMENTS)
 
     def __call__(self, loss: Tensor) -> None:
-        parts = torch.autograd.grad(loss, self._parameters)
-        torch.cat([part.reshape(-1) for part in parts], out=self._gradient)
-        norm = torch.linalg.vector_norm(self._gradient).item()
-        if (scale := self._max_norm / (norm + 1e-6)) < 1:
-            self._gradient *= scale
-        self._optimizer.step()
+        gradient = parameters_to_vector(torch.autograd.grad(loss, self._parameters))
+        if (scale := self._max_norm / (gradient.norm().item() + 1e-6)) < 1:
+            gradient *= scale
+        moments = [self._mean], [self._square]
+        adam([self._weights], [gradient], *moments, [], [self._steps[0]], **self._options)
+        self._steps[1:] += 1  # `adam` has counted the first.
 
 
 class OptionalBaselinePPO(PPO):
@@ -81,7 +99,7 @@ class OptionalBaselinePPO(PPO):
 
     @torch.no_grad()
     def _values(self, network: Columns, obs: Array) -> Tensor:
-        chunks = self._tensor(obs).flatten(end_dim=-2).split(_CHUNK)
+        chunks = torch.split(self._tensor(obs).flatten(end_dim=-2), _CHUNK)
         values = torch.cat([network.critic(network.features(chunk)) for chunk in chunks])
         return values.view(obs.shape[:-1]).cpu()
 
@@ -89,7 +107,7 @@ class OptionalBaselinePPO(PPO):
     def collect_rollouts(
         self, env: Any, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
-        """Fill the buffer. Only the actor runs at each step, since the rest can wait for a batch."""
+        """Fill the buffer. Only the actor runs at each step; the rest waits for a batch."""
         if self.use_sde:
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
         callback.on_rollout_start()
@@ -102,8 +120,9 @@ class OptionalBaselinePPO(PPO):
             heads.append(network.actor(network.features(self._tensor(self._last_obs))))
             drawn.append(_sample(heads[-1]))
             actions = buffer.actions[t] = drawn[-1].cpu().numpy().T
-            box = isinstance(space, spaces.Box)
-            step = env.advance(actions.clip(space.low, space.high) if box else actions[:, 0])  # type: ignore[attr-defined]
+            step = env.advance(
+                actions.clip(space.low, space.high) if isinstance(space, Box) else actions[:, 0]
+            )
             self.num_timesteps += env.num_envs
             callback.update_locals({"new_obs": step.obs})
             if not callback.on_step():
@@ -147,16 +166,17 @@ class OptionalBaselinePPO(PPO):
 
     def _epochs(self, clip_range: float, clip_range_vf: float | None = None) -> dict[str, float]:
         """Take the gradient steps, and return what SB3 logs of them."""
-        buffer, network = self.rollout_buffer, Columns(self.policy)
-        arrays = (buffer.observations, buffer.actions, buffer.values, buffer.log_probs)
-        arrays += (buffer.advantages, buffer.returns)
-        rollout = [self._tensor(array).flatten(end_dim=1) for array in arrays]
         descend = _Descent(self.policy.optimizer, self.max_grad_norm)
+        buffer, network = self.rollout_buffer, Columns(self.policy)  # It views the moved weights.
+        arrays = [buffer.observations, buffer.actions, buffer.values, buffer.log_probs]
+        arrays += [buffer.advantages, buffer.returns]
+        rollout = [self._tensor(array).flatten(end_dim=1) for array in arrays]
         weights = rollout[-1].new_tensor([-1, -self.ent_coef, self.vf_coef])
-        terms, log_ratios, stopped = [], [], False
+        terms: list[Tensor] = []
+        log_ratios, stopped = [], False
         for _ in range(self.n_epochs):
             order, first = self._tensor(np.random.permutation(len(rollout[0]))), len(terms)  # noqa: NPY002
-            shuffled = (x.index_select(0, order).split(self.batch_size) for x in rollout)
+            shuffled = (torch.split(x.index_select(0, order), self.batch_size) for x in rollout)
             for obs, actions, old_values, old_log_probs, gains, returns in zip(
                 *shuffled, strict=True
             ):

@@ -32,7 +32,9 @@ def test_torchrl_can_read_the_autoreset_mode(mode):
     assert gym.make_vec(MOOD, 2, autoreset_mode=mode.value).autoreset_mode is mode
 
 
-@pytest.mark.parametrize(("algo", "env_id"), [("PPO", MOOD), ("PPO", "Circadian-v0"), ("DQN", MOOD)])
+@pytest.mark.parametrize(
+    ("algo", "env_id"), [("PPO", MOOD), ("PPO", "Circadian-v0"), ("DQN", MOOD)]
+)
 def test_sbx_trains_on_the_batch_and_evaluate_takes_its_models(algo, env_id):
     learner = getattr(pytest.importorskip("sbx"), algo)
     venv = psych_envs.make_sb3_vec(env_id, 8, seed=0, info=False)

@@ -68,11 +68,12 @@ def test_the_update_and_its_log_are_sb3s(env, network, agent, monkeypatch):
         buffer.advantages = buffer.returns
     # SB3 numbers its samples env by env, and we number ours step by step.
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(96), (3, 1)), axis=1)
-    dealt = iter([*(orders % 12 * 8 + orders // 12)])
     monkeypatch.setattr(np.random, "permutation", lambda size: next(dealt))
-    ours.train()
-    dealt = iter(orders)
-    PPO.train(theirs)
+    for _ in range(2):  # The second starts from the optimiser's stored state.
+        dealt = iter(orders % 12 * 8 + orders // 12)
+        ours.train()
+        dealt = iter(orders)
+        PPO.train(theirs)
 
     assert not torch.allclose(before["action_net.bias"], ours.policy.action_net.bias, atol=1e-3)
     close = {"rtol": 1e-3, "atol": 2e-5}
@@ -81,7 +82,7 @@ def test_the_update_and_its_log_are_sb3s(env, network, agent, monkeypatch):
     torch.testing.assert_close(*moments, **close)
     assert ours.logger.name_to_value == pytest.approx(theirs.logger.name_to_value, 1e-3, 1e-5)
     assert ours.logger.name_to_excluded == theirs.logger.name_to_excluded
-    assert (ours._n_updates < 3) == ("target_kl" in agent)
+    assert (ours._n_updates < 6) == ("target_kl" in agent)
 
 
 @pytest.mark.parametrize("bootstrap", [False, True])
@@ -112,6 +113,12 @@ def test_actions_are_drawn_from_the_policy_s_distribution(env, network):
     else:
         assert drawn.mean(1) == pytest.approx(law.mean[0], abs=0.02)
         assert drawn.std(1) == pytest.approx(law.stddev[0], rel=0.02)
+
+
+def test_plain_sb3_carries_on_training_from_the_archive(tmp_path):
+    learner(MOOD).learn(96).save(tmp_path / "model.zip")
+    model = PPO.load(tmp_path / "model.zip", psych_envs.make_sb3_vec(MOOD, 8)).learn(96)
+    assert {state["step"].item() for state in model.policy.optimizer.state.values()} == {2 * 9}
 
 
 def test_state_dependent_exploration_still_trains():

@@ -6,6 +6,7 @@ and our treatment of time limits. Imports, set-up and JAX's compilation are left
 our logging and validation are counted. Run nothing else meanwhile.
 """
 
+# ruff: noqa: E402  (JAX sizes its thread pool on import, so the pinning comes first.)
 import os
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -175,18 +176,17 @@ def theirs(launch, target=None):
 
 
 def show_with_mean(header, rows):
-    """The last cell of each row is a ratio, or None."""
-    ratios = [row[-1] for row in rows if row[-1]]
-    name = f"Geometric mean of {len(ratios)}"
-    rows = [*rows, [name, *[""] * (len(header) - 2), statistics.geometric_mean(ratios)]]
-    show(header, [[*cells, f"{ratio:.2f}x" if ratio else ""] for *cells, ratio in rows])
+    """The last cell of each row is a ratio."""
+    mean = statistics.geometric_mean(row[-1] for row in rows)
+    rows = [*rows, ["Geometric mean", *[""] * (len(header) - 2), mean]]
+    show(header, [[*cells, f"{ratio:.2f}x"] for *cells, ratio in rows])
 
 
 def pace():
-    """Steps a second, both at the reference settings, over a tenth of a run."""
+    """Steps a second, both at the reference settings, over a fifteenth of a run."""
     rows = []
     for launch, _ in REFERENCES:
-        short = launch.but(steps=launch.steps // 10, validations=1, seed=SEEDS[0])
+        short = launch.but(steps=launch.steps // 15, validations=1, seed=SEEDS[0])
         ours(short.but(steps=1))
         watches = [(theirs(short), ours(short)) for _ in range(2)]
         paces = [max(w.steps / w.seconds for w in side) for side in zip(*watches, strict=True)]
@@ -198,7 +198,7 @@ def result():
     """Seconds to the reference return: SBX at the reference settings, and our default run.
 
     A miss counts in SBX's favour. Its run is taken to have arrived as it ended, whereas the time
-    of ours is added to that of our runs that did arrive.
+    of ours is added to that of our runs that did arrive. If none did, the time of all is shown.
     """
     rows = []
     for launch, target in REFERENCES:
@@ -211,10 +211,10 @@ def result():
         sides = list(zip(*watches, strict=True))
         spent = [sum(watch.seconds for watch in side) for side in sides]
         hits = [sum(watch.reached for watch in side) for side in sides]
-        slow, fast = spent[0] / len(SEEDS), hits[1] and spent[1] / hits[1]
+        slow, fast = spent[0] / len(SEEDS), spent[1] / max(hits[1], 1)
         counts = [f"{hit} of {len(SEEDS)}" for hit in hits]
-        cells = [f"{slow:.1f}", counts[0], f"{fast:.1f}" if fast else "never", counts[1]]
-        rows.append([launch.env, f"{target:g}", *cells, fast and slow / fast])
+        cells = [f"{slow:.1f}", counts[0], f"{fast:.1f}", counts[1]]
+        rows.append([launch.env, f"{target:g}", *cells, slow / fast])
     header = ["PPO to a return", "Return", "SBX (s)", "Reached", "Ours (s)", "Reached", "Sooner"]
     show_with_mean(header, rows)
 
