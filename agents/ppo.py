@@ -1,12 +1,89 @@
-"""PPO with the circadian paper's advantages as an option."""
+"""SB3's PPO with less around the arithmetic, and the circadian paper's advantages as an option."""
 
+import math
+from statistics import fmean
 from typing import Any
 
+import numpy as np
+import torch
+from gymnasium.spaces import Box
 from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import explained_variance
+from torch import Tensor
+from torch.nn.functional import mse_loss
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.optim.adam import adam
+
+from psych_envs.agents.networks import Columns
+from psych_envs.core.fields import Array
+
+_LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+_CHUNK = 2048  # More observations at once would leave the processor's cache.
+_ADAM_KEYS = ("lr", "eps", "weight_decay", "amsgrad", "maximize", "fused")
+_MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+def _sample(head: Tensor) -> Tensor:
+    """An action for each column of `Columns.actor`."""
+    if head.ndim == 3:
+        mean, log_std = head.unbind()
+        return mean + log_std.exp() * torch.randn_like(mean)
+    below = head[:-1].exp().cumsum(0) < torch.rand_like(head[0])
+    return below.sum(0, keepdim=True)
+
+
+def _log_prob_and_entropy(head: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's log-probability, and the sum of their entropies."""
+    if head.ndim == 3:
+        mean, log_std = head.unbind()
+        spread = log_std.sum(0) + len(mean) * _LOG_ROOT_2PI
+        distance = ((actions - mean) / log_std.exp()).square().sum(0)
+        return -0.5 * distance - spread, spread.sum() + mean.numel() / 2
+    return head.gather(0, actions).view(-1), -(head.exp() * head).sum()
+
+
+def _kl(log_ratio: Array) -> float:
+    return float(np.mean(np.exp(log_ratio) - 1 - log_ratio))
+
+
+def _joined(tensors: list[Tensor]) -> Tensor:
+    """One vector, of which the tensors become views."""
+    vector = parameters_to_vector(tensors).detach()
+    vector_to_parameters(vector, tensors)
+    return vector
+
+
+class _Descent:
+    """Takes clipped Adam steps on one long vector, which costs far less than a tensor at a time.
+
+    The weights and the optimiser's state become views of such vectors, so both are saved as usual.
+    """
+
+    def __init__(self, optimizer: torch.optim.Optimizer, max_norm: float) -> None:
+        group, self._max_norm = optimizer.param_groups[0], max_norm
+        self._parameters = group["params"]
+        self._options = {key: group[key] for key in _ADAM_KEYS}
+        self._options["beta1"], self._options["beta2"] = group["betas"]
+        states = [optimizer.state[p] for p in self._parameters]
+        for p, state in zip(self._parameters, states, strict=True):
+            if not state:
+                state.update({key: torch.zeros_like(p) for key in _MOMENTS}, step=p.new_zeros(()))
+        self._weights, self._steps = _joined(self._parameters), _joined([s["step"] for s in states])
+        self._mean, self._square = (_joined([s[key] for s in states]) for key in _MOMENTS)
+
+    def __call__(self, loss: Tensor) -> None:
+        gradient = parameters_to_vector(torch.autograd.grad(loss, self._parameters))
+        if (scale := self._max_norm / (gradient.norm().item() + 1e-6)) < 1:
+            gradient *= scale
+        moments = [self._mean], [self._square]
+        adam([self._weights], [gradient], *moments, [], [self._steps[0]], **self._options)
+        self._steps[1:] += 1  # `adam` has counted the first.
 
 
 class OptionalBaselinePPO(PPO):
-    """SB3's PPO.
+    """SB3's PPO, for our networks and an env that has `advance`. gSDE runs on SB3's own code.
 
     Args:
         baseline: False uses the returns themselves as advantages, as the circadian paper does.
@@ -17,8 +94,120 @@ class OptionalBaselinePPO(PPO):
         self.baseline = baseline
         super().__init__(*args, **kwargs)
 
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    @torch.no_grad()
+    def _values(self, network: Columns, obs: Array) -> Tensor:
+        chunks = torch.split(self._tensor(obs).flatten(end_dim=-2), _CHUNK)
+        values = torch.cat([network.critic(network.features(chunk)) for chunk in chunks])
+        return values.view(obs.shape[:-1]).cpu()
+
+    @torch.no_grad()
+    def collect_rollouts(
+        self, env: Any, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
+    ) -> bool:
+        """Fill the buffer. Only the actor runs at each step; the rest waits for a batch."""
+        if self.use_sde:
+            return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
+        callback.on_rollout_start()
+        network, buffer, space = Columns(self.policy), rollout_buffer, self.action_space
+        buffer.reset()
+        heads, drawn = [], []
+        for t in range(n_rollout_steps):
+            buffer.observations[t] = self._last_obs
+            buffer.episode_starts[t] = self._last_episode_starts
+            heads.append(network.actor(network.features(self._tensor(self._last_obs))))
+            drawn.append(_sample(heads[-1]))
+            actions = buffer.actions[t] = drawn[-1].cpu().numpy().T
+            step = env.advance(
+                actions.clip(space.low, space.high) if isinstance(space, Box) else actions[:, 0]
+            )
+            self.num_timesteps += env.num_envs
+            callback.update_locals({"new_obs": step.obs})
+            if not callback.on_step():
+                return False
+            buffer.rewards[t] = step.rewards
+            if step.truncated.any():
+                beyond = self._values(network, step.last_obs[step.truncated]).numpy()
+                buffer.rewards[t, step.truncated] += self.gamma * beyond
+            self._last_obs, self._last_episode_starts = step.obs, step.dones
+        log_probs, _ = _log_prob_and_entropy(torch.cat(heads, -1), torch.cat(drawn, -1))
+        buffer.log_probs[:] = log_probs.view(n_rollout_steps, -1).cpu().numpy()
+        buffer.values[:] = self._values(network, buffer.observations).numpy()
+        buffer.pos, buffer.full = n_rollout_steps, True
+        buffer.compute_returns_and_advantage(self._values(network, step.obs), step.dones)
+        callback.on_rollout_end()
+        return True
+
     def train(self) -> None:
         """Update on the collected rollout."""
+        buffer = self.rollout_buffer
         if not self.baseline:
-            self.rollout_buffer.advantages = self.rollout_buffer.returns.copy()
-        super().train()
+            buffer.advantages = buffer.returns.copy()
+        if self.use_sde:
+            return super().train()
+        self._update_learning_rate(self.policy.optimizer)
+        clips = {
+            name: schedule(self._current_progress_remaining)
+            for name in ("clip_range", "clip_range_vf")
+            if (schedule := getattr(self, name)) is not None
+        }
+        records = self._epochs(**clips) | clips
+        records["explained_variance"] = explained_variance(
+            buffer.values.ravel(), buffer.returns.ravel()
+        )
+        if hasattr(self.policy, "log_std"):
+            records["std"] = self.policy.log_std.exp().mean().item()
+        for name, value in records.items():
+            self.logger.record(f"train/{name}", value)
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        return None
+
+    def _epochs(self, clip_range: float, clip_range_vf: float | None = None) -> dict[str, float]:
+        """Take the gradient steps, and return what SB3 logs of them."""
+        descend = _Descent(self.policy.optimizer, self.max_grad_norm)
+        buffer, network = self.rollout_buffer, Columns(self.policy)  # It views the moved weights.
+        arrays = [buffer.observations, buffer.actions, buffer.values, buffer.log_probs]
+        arrays += [buffer.advantages, buffer.returns]
+        rollout = [self._tensor(array).flatten(end_dim=1) for array in arrays]
+        weights = rollout[-1].new_tensor([-1, -self.ent_coef, self.vf_coef])
+        terms: list[Tensor] = []
+        log_ratios, stopped = [], False
+        for _ in range(self.n_epochs):
+            order, first = self._tensor(np.random.permutation(len(rollout[0]))), len(terms)  # noqa: NPY002
+            shuffled = (torch.split(x.index_select(0, order), self.batch_size) for x in rollout)
+            for obs, actions, old_values, old_log_probs, gains, returns in zip(
+                *shuffled, strict=True
+            ):
+                size, features = len(obs), network.features(obs)
+                if self.normalize_advantage and size > 1:
+                    gains = (gains - gains.mean()) / (gains.std() + 1e-8)
+                log_probs, entropy = _log_prob_and_entropy(network.actor(features), actions.T)
+                log_ratio = log_probs - old_log_probs
+                ratio = log_ratio.exp()
+                clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
+                objective = torch.min(gains * ratio, gains * clipped).sum()
+                values = network.critic(features)
+                if clip_range_vf is not None:
+                    values = old_values + (values - old_values).clamp(-clip_range_vf, clip_range_vf)
+                error = mse_loss(values, returns, reduction="sum")
+                means = torch.stack([objective, entropy, error]) / size
+                terms.append(means.detach())
+                log_ratios.append(log_ratio.detach().cpu().numpy())
+                if self.target_kl is not None and _kl(log_ratios[-1]) > 1.5 * self.target_kl:
+                    stopped = True
+                    break
+                descend(means @ weights)
+            self._n_updates += 1
+            if stopped:
+                break
+        objective, entropy, error = torch.stack(terms).mean(0)
+        return {
+            "policy_gradient_loss": -objective.item(),
+            "entropy_loss": -entropy.item(),
+            "value_loss": error.item(),
+            "loss": (terms[-1] @ weights).item(),
+            "approx_kl": fmean(map(_kl, log_ratios[first:])),
+            "clip_fraction": fmean(np.mean(abs(np.exp(x) - 1) > clip_range) for x in log_ratios),
+        }
