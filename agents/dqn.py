@@ -45,7 +45,7 @@ class BatchDQN(DQN):
         theirs = self.replay_buffer_class or self.replay_buffer_kwargs or self.optimize_memory_usage
         super()._setup_model()
         self._online, self._target = _bare(self.q_net), _bare(self.q_net_target)
-        self._descend = Descent(self.policy.optimizer, self.max_grad_norm)
+        self._descend: Descent | None = None
         self._replay: Replay | None = None
         # Asked of the class, since a wrapper would pass the call on without doing its own work.
         if hasattr(type(self.env), "advance") and not theirs:
@@ -53,6 +53,10 @@ class BatchDQN(DQN):
             self._replay = Replay(self.buffer_size, self.n_envs, fields, self.n_steps, self.gamma)
             # SB3 has just filled these in, and would take them for a user's choice on loading.
             self.replay_buffer, self.replay_buffer_class, self.replay_buffer_kwargs = None, None, {}
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
+        self._descend = None  # The optimiser's state may have been loaded since.
+        return super()._setup_learn(*args, **kwargs)
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_online", "_target", "_descend", "_replay"]
@@ -127,6 +131,7 @@ class BatchDQN(DQN):
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         """SB3's update (Huber loss, clipped gradients), with `targets` as a hook."""
         self._update_learning_rate(self.policy.optimizer)
+        self._descend = self._descend or Descent(self.policy.optimizer, self.max_grad_norm)
         for _ in range(gradient_steps):
             batch = self._sample(batch_size)
             chosen = self._online(batch.observations).gather(1, batch.actions.long())

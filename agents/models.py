@@ -26,6 +26,7 @@ _NOT_AGENT_KEYS = (
     *("self", "args", "kwargs", "policy", "env", "policy_kwargs", "seed", "device", "bootstrap"),
     *("tensorboard_log", "observation_space", "action_space", "_init_setup_model"),
     *("exploration_fraction", "exploration_initial_eps", "exploration_final_eps"),
+    *("use_sde", "sde_sample_freq"),  # A run's policy could not be opened again with these.
 )
 _MAX_BUFFER = 50_000_000
 # SB3 takes any value for these, and fails late or learns nonsense.

@@ -13,16 +13,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 from torch.nn.functional import mse_loss
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
-from torch.optim.adam import adam
 
+from psych_envs.agents.descent import Descent
 from psych_envs.agents.networks import Columns
 from psych_envs.core.fields import Array
 
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 _CHUNK = 2048  # More observations at once would leave the processor's cache.
-_ADAM_KEYS = ("lr", "eps", "weight_decay", "amsgrad", "maximize", "fused")
-_MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 def _sample(head: Tensor) -> Tensor:
@@ -48,42 +45,8 @@ def _kl(log_ratio: Array) -> float:
     return float(np.mean(np.exp(log_ratio) - 1 - log_ratio))
 
 
-def _joined(tensors: list[Tensor]) -> Tensor:
-    """One vector, of which the tensors become views."""
-    vector = parameters_to_vector(tensors).detach()
-    vector_to_parameters(vector, tensors)
-    return vector
-
-
-class _Descent:
-    """Takes clipped Adam steps on one long vector, which costs far less than a tensor at a time.
-
-    The weights and the optimiser's state become views of such vectors, so both are saved as usual.
-    """
-
-    def __init__(self, optimizer: torch.optim.Optimizer, max_norm: float) -> None:
-        group, self._max_norm = optimizer.param_groups[0], max_norm
-        self._parameters = group["params"]
-        self._options = {key: group[key] for key in _ADAM_KEYS}
-        self._options["beta1"], self._options["beta2"] = group["betas"]
-        states = [optimizer.state[p] for p in self._parameters]
-        for p, state in zip(self._parameters, states, strict=True):
-            if not state:
-                state.update({key: torch.zeros_like(p) for key in _MOMENTS}, step=p.new_zeros(()))
-        self._weights, self._steps = _joined(self._parameters), _joined([s["step"] for s in states])
-        self._mean, self._square = (_joined([s[key] for s in states]) for key in _MOMENTS)
-
-    def __call__(self, loss: Tensor) -> None:
-        gradient = parameters_to_vector(torch.autograd.grad(loss, self._parameters))
-        if (scale := self._max_norm / (gradient.norm().item() + 1e-6)) < 1:
-            gradient *= scale
-        moments = [self._mean], [self._square]
-        adam([self._weights], [gradient], *moments, [], [self._steps[0]], **self._options)
-        self._steps[1:] += 1  # `adam` has counted the first.
-
-
 class OptionalBaselinePPO(PPO):
-    """SB3's PPO, for our networks and an env that has `advance`. gSDE runs on SB3's own code.
+    """SB3's PPO, for our networks. Without an env that has `advance`, it runs SB3's own code.
 
     Args:
         baseline: False uses the returns themselves as advantages, as the circadian paper does.
@@ -93,6 +56,11 @@ class OptionalBaselinePPO(PPO):
     def __init__(self, *args: Any, baseline: bool = True, **kwargs: Any) -> None:
         self.baseline = baseline
         super().__init__(*args, **kwargs)
+
+    @property
+    def _lean(self) -> bool:
+        # Asked of the class, since a wrapper would pass the call on without doing its own work.
+        return hasattr(type(self.env), "advance") and not self.use_sde
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -108,7 +76,7 @@ class OptionalBaselinePPO(PPO):
         self, env: Any, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
         """Fill the buffer. Only the actor runs at each step; the rest waits for a batch."""
-        if self.use_sde:
+        if not self._lean:
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
         callback.on_rollout_start()
         network, buffer, space = Columns(self.policy), rollout_buffer, self.action_space
@@ -145,7 +113,7 @@ class OptionalBaselinePPO(PPO):
         buffer = self.rollout_buffer
         if not self.baseline:
             buffer.advantages = buffer.returns.copy()
-        if self.use_sde:
+        if not self._lean:
             return super().train()
         self._update_learning_rate(self.policy.optimizer)
         clips = {
@@ -166,7 +134,7 @@ class OptionalBaselinePPO(PPO):
 
     def _epochs(self, clip_range: float, clip_range_vf: float | None = None) -> dict[str, float]:
         """Take the gradient steps, and return what SB3 logs of them."""
-        descend = _Descent(self.policy.optimizer, self.max_grad_norm)
+        descend = Descent(self.policy.optimizer, self.max_grad_norm)
         buffer, network = self.rollout_buffer, Columns(self.policy)  # It views the moved weights.
         arrays = [buffer.observations, buffer.actions, buffer.values, buffer.log_probs]
         arrays += [buffer.advantages, buffer.returns]

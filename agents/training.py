@@ -40,12 +40,15 @@ def train(
         env_id: A registered id.
         algo: "q", "dqn", "ddqn" or "ppo".
         out: A folder that does not exist yet, or is empty.
-        resume: Carry on with the unfinished run in `out`.
+        resume: Carry on with the unfinished run in `out`, under the settings that it began with.
         device: Where torch computes.
         settings: Changes to the `Launch`, such as `seed=1` or `environment={"horizon": 12}`.
     """
-    launch = tuned_launch(env_id, algo, **settings.get("environment", {})).but(**settings)
-    return run_launch(launch, Path(out), resume, device)
+    launch = tuned_launch(env_id, algo, **settings.get("environment", {}))
+    if resume and Path(out, "run.json").exists():
+        # The tuned settings may have changed since, with a new release.
+        launch = read_run(Path(out)).launch.but(env=env_id, algo=algo)
+    return run_launch(launch.but(**settings), Path(out), resume, device)
 
 
 def run_launch(

@@ -8,12 +8,14 @@ import pytest
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
 
 import psych_envs
 from psych_envs.agents import ppo
 from psych_envs.agents.launch import Launch
 from psych_envs.agents.models import build_model
 from psych_envs.agents.networks import Columns
+from psych_envs.agents.ppo import OptionalBaselinePPO
 from psych_envs.agents.trainees import _AsLearned
 
 MOOD, CIRCADIAN = "MoodStabilizer-v0", "Circadian-v0"
@@ -137,3 +139,9 @@ def test_annealing_follows_a_budget_of_episodes_that_end_early(algo, tmp_path):
     due = 0.01 * (1 - log["episodes"] / 1000).clip(0)
     np.testing.assert_allclose(log["train/learning_rate"], due, atol=3e-4)
     assert log["train/learning_rate"].iloc[-1] == 0
+
+
+def test_a_wrapper_around_the_env_sees_every_step():
+    venv = VecNormalize(psych_envs.make_sb3_vec("MoodStabilizer-v0", 8))
+    OptionalBaselinePPO("MlpPolicy", venv, n_steps=8, n_epochs=1).learn(64)
+    assert round(venv.obs_rms.count) == 8 + 64

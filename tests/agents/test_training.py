@@ -92,6 +92,12 @@ def test_loading_a_policy_leaves_global_random_state_alone(tiny_run):
     np.testing.assert_array_equal(before[1], np.random.get_state()[1])  # noqa: NPY002
 
 
+def test_resuming_keeps_to_the_stored_settings_and_not_todays_tuned_ones(tiny_run):
+    stored = load_policy(tiny_run()).run.launch
+    assert stored != tuned_launch(MOOD, "ppo")
+    assert psych_envs.train(MOOD, out=tiny_run(), resume=True).run.launch == stored
+
+
 def test_an_existing_run_is_never_overwritten(tiny_run):
     folder = tiny_run()
     before = {path: path.read_bytes() for path in folder.iterdir()}
