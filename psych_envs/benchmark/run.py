@@ -7,7 +7,12 @@ from pathlib import Path
 from psych_envs.benchmark.executors import execute
 from psych_envs.benchmark.plan import Plan
 from psych_envs.benchmark.standings import standings
-from psych_envs.benchmark.store import refuse_other_settings, set_aside_stale, stored_result
+from psych_envs.benchmark.store import (
+    refuse_other_settings,
+    set_aside_stale,
+    stored_result,
+    with_stored_tuning,
+)
 from psych_envs.catalog import configure
 from psych_envs.core.errors import InputError
 from psych_envs.core.files import read_json, refuse_to_overwrite, to_json, write_json
@@ -28,7 +33,7 @@ def run_benchmark(
     replace the stored ones; finished jobs are kept either way. One whose code has changed is
     moved aside and run again.
     """
-    jobs, marker = plan.jobs(), folder / "benchmark.json"
+    jobs, marker = with_stored_tuning(plan.jobs(), folder), folder / "benchmark.json"
     if launches := [job.launch for job in jobs if job.launch and job.seed == plan.seeds[0]]:
         from psych_envs.agents.models import check_fit
 

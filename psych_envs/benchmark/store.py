@@ -71,6 +71,24 @@ def _changed(job: Job, stored: JsonObject) -> set[str]:
     return {key for key in ours if to_json(ours[key]) != to_json(theirs[key])}
 
 
+def with_stored_tuning(jobs: list[Job], folder: Path) -> list[Job]:
+    """`jobs`, keeping to the tuned settings of version 1 results, which are reused as they are.
+
+    Seeds that are added later get them too, so that no row mixes two sets of settings.
+    """
+    tuned = {}
+    for job in jobs:
+        result = stored_result(job, folder) if job.launch else None
+        reused = result and dict(result)["format_version"] == 1 and not result["inputs"]
+        if result and reused and _changed(job, result["job"]) == {"launch"}:
+            tuned[job.env, job.name] = Job.model_validate(result["job"]).launch
+    return [
+        job.model_copy(update={"launch": launch.but(seed=job.seed)}) if launch else job
+        for job in jobs
+        for launch in [tuned.get((job.env, job.name))]
+    ]
+
+
 def refuse_other_settings(job: Job, folder: Path) -> None:
     """Raise if an edit to the benchmark's file would replace a finished job."""
     if (result := stored_result(job, folder)) and _changed(job, result["job"]) & _FROM_THE_FILE:

@@ -99,3 +99,9 @@ def test_a_benchmark_carries_on_from_its_finished_jobs(numbers, cli):
     assert len(now) == 10
     for row in now:
         assert row["return"]["mean"] == pytest.approx(means[row["env"], row["agent"]])
+
+    Path("plan.toml").write_text(Path("plan.toml").read_text().replace("[0, 1]", "[0, 1, 2]"))
+    assert cli("benchmark", "plan.toml", "--out", folder, "--resume").status == 0
+    stored = (folder / "jobs" / "MoodStabilizer-v0" / "PPO" / f"{seed}.json" for seed in (0, 2))
+    old, added = (json.loads(path.read_text())["job"]["launch"] for path in stored)
+    assert added == old | {"seed": 2}
