@@ -43,7 +43,7 @@ def test_attention_receives_gradients_and_is_trained():
     before = layer.scores.weight.detach().clone()
     model.learn(80)
     assert widths(model.q_net) == [7, 128, 64, 4]
-    assert layer.scores.weight.grad.abs().sum() > 0
+    assert model.policy.optimizer.state[layer.scores.weight]["exp_avg"].abs().sum() > 0
     assert not torch.equal(layer.scores.weight, before)
     assert layer.weights(torch.rand(3, 7)).sum(dim=1).tolist() == pytest.approx([1, 1, 1])
 
@@ -63,7 +63,7 @@ def test_log_sd_head_receives_gradients_and_is_trained():
     head = model.policy.log_std_net
     before = head.weight.detach().clone()
     model.learn(300)
-    assert head.weight.grad.abs().sum() > 0
+    assert model.policy.optimizer.state[head.weight]["exp_avg"].abs().sum() > 0
     assert not torch.equal(head.weight, before)
     sd = model.policy.get_distribution(torch.rand(2, 5)).distribution.stddev
     assert not torch.equal(sd[0], sd[1])
