@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts" if os.name == "nt" else "bin") / "python"
 TORCH = "torch==2.13.0"
-DOWNLOAD_MB = {".": 400, ".[dev]": 550}
+DOWNLOAD_MB = {".": 500, ".[dev]": 600}
 """With a CPU build of torch; the sum of what `pip download` fetches, rounded up."""
 ON_LINUX = (
     "By default pip takes torch's CUDA build on Linux, which adds about 3 GB and is not needed.\n"
