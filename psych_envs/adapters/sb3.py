@@ -86,13 +86,13 @@ class PsychVecEnv(Batch, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         """Step every patient, and replace those whose episode ends."""
-        step, info, ends, first_info = self._advance(self._actions)
+        step, info, ends, latest = self._advance(self._actions)
         infos = self._dicts(info)
         if ends is not None:
             ended, totals, lengths = ends
             elapsed = time.time() - self._started_at
             columns = (x.tolist() for x in (ended, step.truncated[ended], totals.sum(0), lengths))
-            rows = zip(step.last_obs[ended], self._dicts(first_info), *columns, strict=True)
+            rows = zip(step.last_obs[ended], self._dicts(latest[:, ended]), *columns, strict=True)
             for last, first, i, cut, total, length in rows:
                 entry, self.reset_infos[i] = infos[i], first
                 entry["terminal_observation"] = last
@@ -121,7 +121,7 @@ class PsychVecEnv(Batch, VecEnv):
         if self._log:
             self._log.record(self.engine, latest)
         step = Transitions(obs, rewards.astype(np.float32), dones, truncated, last_obs)
-        return step, info, ends, latest[:, ended]
+        return step, info, ends, latest
 
     def get_images(self) -> Sequence[Array | None]:
         """Each patient's chart, if the render mode is "rgb_array"."""

@@ -21,7 +21,6 @@ import gymnasium as gym
 import psych_envs
 from psych_envs.catalog import ENVIRONMENTS
 from psych_envs.core.text import Table
-from psych_envs.core.threads import using_threads
 
 MOOD = "MoodStabilizer-v0"
 
@@ -188,6 +187,9 @@ def scale():
 
 
 if __name__ == "__main__":
+    # Not above, since dqn_speed.py imports this file under an earlier commit.
+    from psych_envs.core.threads import using_threads
+
     sections = {f.__name__: f for f in (steps, tools, start, scale)}
     for section in sys.argv[1:] or sections:
         with using_threads(1):
