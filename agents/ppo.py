@@ -38,7 +38,8 @@ def _log_prob_and_entropy(head: Tensor, actions: Tensor) -> tuple[Tensor, Tensor
         spread = log_std.sum(0) + len(mean) * _LOG_ROOT_2PI
         distance = ((actions - mean) / log_std.exp()).square().sum(0)
         return -0.5 * distance - spread, spread.sum() + mean.numel() / 2
-    return head.gather(0, actions).view(-1), -(head.exp() * head).sum()
+    # Older releases of SB3 store even discrete actions as floats.
+    return head.gather(0, actions.long()).view(-1), -(head.exp() * head).sum()
 
 
 def _kl(log_ratio: Array) -> float:
