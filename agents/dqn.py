@@ -11,7 +11,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import ReplayBufferSamples, RolloutReturn, TrainFreq
 from torch import Tensor, nn
 
+from psych_envs.adapters.sb3 import can_advance
 from psych_envs.agents.descent import Descent
+from psych_envs.agents.networks import through
 from psych_envs.agents.replay import Replay
 from psych_envs.core.fields import Array
 
@@ -47,8 +49,7 @@ class BatchDQN(DQN):
         self._online, self._target = _bare(self.q_net), _bare(self.q_net_target)
         self._descend: Descent | None = None
         self._replay: Replay | None = None
-        # Asked of the class, since a wrapper would pass the call on without doing its own work.
-        if hasattr(type(self.env), "advance") and not theirs:
+        if can_advance(self.env) and not theirs:
             (fields,) = cast(tuple[int], self.observation_space.shape)
             self._replay = Replay(self.buffer_size, self.n_envs, fields, self.n_steps, self.gamma)
             # SB3 has just filled these in, and would take them for a user's choice on loading.
@@ -164,10 +165,4 @@ def _bare(network: Any) -> Callable[[Tensor], Tensor]:
             layers.append(partial(nn.functional.linear, weight=layer.weight, bias=layer.bias))
         else:
             layers.append(torch.relu_ if isinstance(layer, nn.ReLU) else layer)
-
-    def values(x: Tensor) -> Tensor:
-        for layer in layers:
-            x = layer(x)
-        return x
-
-    return values
+    return partial(through, layers)

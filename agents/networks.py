@@ -108,7 +108,8 @@ def _on_columns(layer: nn.Module) -> Callable[[Tensor], Tensor]:
     return {nn.ReLU: torch.relu_, nn.Tanh: torch.tanh_}[type(layer)]
 
 
-def _through(layers: list[Callable[[Tensor], Tensor]], x: Tensor) -> Tensor:
+def through(layers: list[Callable[[Tensor], Tensor]], x: Tensor) -> Tensor:
+    """`x` after each layer in turn, without the cost of torch's module calls."""
     for layer in layers:
         x = layer(x)
     return x
@@ -134,7 +135,7 @@ class Columns:
 
     def actor(self, features: Tensor) -> Tensor:
         """Log-probabilities [action, batch]; or mean and log-SD [2, action, batch] for a Box."""
-        latent = _through(self._actor, features)
+        latent = through(self._actor, features)
         if isinstance(self._policy, LayerNormPolicy):
             return torch.stack(self._policy.gaussian(latent.T)).mT
         out = self._head(latent)
@@ -144,4 +145,4 @@ class Columns:
 
     def critic(self, features: Tensor) -> Tensor:
         """Each observation's value."""
-        return _through(self._critic, features).view(-1)
+        return through(self._critic, features).view(-1)

@@ -14,6 +14,7 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from psych_envs.adapters.sb3 import can_advance
 from psych_envs.agents.descent import Descent
 from psych_envs.agents.networks import Columns
 from psych_envs.core.fields import Array
@@ -60,8 +61,7 @@ class OptionalBaselinePPO(PPO):
 
     @property
     def _lean(self) -> bool:
-        # Asked of the class, since a wrapper would pass the call on without doing its own work.
-        return hasattr(type(self.env), "advance") and not self.use_sde
+        return can_advance(self.env) and not self.use_sde
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -41,8 +41,10 @@ class _Reader(pickle.Unpickler):
 
     def persistent_load(self, reference: Any) -> Array:
         _, kind, key, *_ = reference
-        numbers = np.frombuffer(self._members[f"data/{key}"], kind).astype(np.float32)
-        return self._storages.setdefault(key, numbers)
+        if key not in self._storages:  # Our learners keep all their weights in one storage.
+            numbers = np.frombuffer(self._members[f"data/{key}"], kind)
+            self._storages[key] = numbers.astype(np.float32)
+        return self._storages[key]
 
 
 def read_weights(path: Path) -> Weights:

@@ -29,6 +29,11 @@ class Transitions(NamedTuple):
     last_obs: Array
 
 
+def can_advance(env: object) -> bool:
+    """Whether its class has `advance`. A wrapper would pass the call on, and skip its own work."""
+    return hasattr(type(env), "advance")
+
+
 class PsychVecEnv(Batch, VecEnv):
     """A `VecEnv` in one compiled loop. It reports episodes itself, so it needs no `VecMonitor`.
 

@@ -104,18 +104,18 @@ class Engine:
         examples = (*self.outputs(), actions, np.ones(1), flags, flags, False, 0, 0)
         return self.bound(name, (self._cohort,), *examples)
 
-    def _run(self, kernel: functools.partial[Any], first: int, stop: int, *arguments: Any) -> Any:
-        """Run a bound kernel on a range of patients, on several threads if there are enough."""
-        if stop - first < 2 * PER_THREAD:
-            return kernel(*arguments, first, stop)
+    def _run(self, kernel: functools.partial[Any], stop: int, *arguments: Any) -> Any:
+        """Run a bound kernel on the first `stop` patients, on several threads if they are many."""
+        if stop < 2 * PER_THREAD:
+            return kernel(*arguments, 0, stop)
         state, slots, clinics, setup, *held = kernel.args
 
         def work(low: int, high: int) -> Any:
-            ends = first + low * LANES, min(first + high * LANES, stop)
+            ends = low * LANES, min(high * LANES, stop)
             # The setup record holds scratch space, so each thread needs its own.
             return kernel.func(state, slots, clinics, unshared(setup), *held, *arguments, *ends)
 
-        return in_ranges(work, math.ceil((stop - first) / LANES), PER_THREAD // LANES)[0]
+        return in_ranges(work, math.ceil(stop / LANES), PER_THREAD // LANES)[0]
 
     @property
     def state(self) -> Array:
@@ -164,7 +164,7 @@ class Engine:
         return obs, info
 
     def _admit(self, *arguments: Any) -> None:
-        self._run(self._reset, 0, self.size, *arguments)
+        self._run(self._reset, self.size, *arguments)
 
     def readmit(self, **traits: Array | float) -> None:
         """Admit the same patients again, with these traits, which may depend on their others."""
@@ -248,7 +248,7 @@ class Engine:
         return obs, rewards, terminated, truncated, info
 
     def _advance(self, *arguments: Any) -> Any:
-        return self._run(self._step, 0, self.size, *arguments)
+        return self._run(self._step, self.size, *arguments)
 
     def _converted(self, actions: Array) -> Array:
         if actions.dtype.kind == self._action_type.kind:  # The kernel checks the values.

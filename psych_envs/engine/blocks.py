@@ -75,5 +75,5 @@ class BlockEngine(Engine):
                 return super()._advance(*arguments)
             self._transpose()
         rest = self.size % LANES
-        valid = self._run(self._step_blocks, 0, self.size - rest, *arguments)
+        valid = self._run(self._step_blocks, self.size - rest, *arguments)
         return self._step(*arguments, self.size - rest, self.size) if rest else valid
